@@ -1,0 +1,98 @@
+"""Dense matrices: NumPy arrays and memory-mapped files, read where they lie."""
+
+import math
+
+import numpy as np
+
+from ..kernels import passes
+from ..kernels.dense import ColumnMajor, RowMajor
+from ..kernels.jobs import Record
+from .matrix import GRAM_COST, Array, Frame, Matrix
+from .moments import Moments, safe_units
+
+# A block of rows and the one being fetched share the first-level cache.
+BLOCK_BYTES = 16_384
+# A block of columns is read twice from the second-level cache. Long runs keep memory streaming.
+COLUMN_BLOCK_BYTES = 500_000
+SLAB = 2**20  # entries that NumPy handles at a time, where a whole copy would be too much
+
+
+class Dense(Matrix):
+    """A two-dimensional array whose rows or whose columns are contiguous."""
+
+    is_sparse = False
+
+    def __init__(self, values: Array) -> None:
+        self.values, self.shape, self.size = values, values.shape, values.size
+        self.by_column = values.strides[1] != values.itemsize and values.shape[1] > 1
+        layout = ColumnMajor(values.T) if self.by_column else RowMajor(values)
+        self.record = Record(layout, (values.dtype, 2, "A"))
+
+    def block_rows(self, n_scores: int) -> int:
+        row_bytes = self.shape[1] * self.values.itemsize
+        if self.by_column:
+            most = min(COLUMN_BLOCK_BYTES // row_bytes, max(4096 // n_scores, 64), 1024)
+            return max(most // 32 * 32, 128)
+        fewest = 32 if n_scores > 1 else 16 if row_bytes <= BLOCK_BYTES else 8
+        return max(min(BLOCK_BYTES // row_bytes // 16 * 16, 128), fewest)
+
+    def take(self, rows: Array) -> "Dense":
+        if self.values.flags.c_contiguous:  # np.take is quicker, but would copy any other input
+            return Dense(self.values.take(rows, axis=0))
+        if self.values.flags.f_contiguous:
+            return Dense(self.values.T.take(rows, axis=1).T)
+        return Dense(np.ascontiguousarray(self.values[rows]))
+
+    def take_columns(self, columns: Array) -> "Dense":
+        return Dense(np.ascontiguousarray(self.values[:, columns]))
+
+    def _find_not_finite(self) -> tuple[int, int, float] | None:
+        step = max(SLAB // self.shape[1], 1)
+        for start in range(0, self.shape[0], step):
+            bad = ~np.isfinite(self.values[start : start + step])
+            if bad.any():
+                row, column = divmod(int(bad.argmax()), self.shape[1])
+                return start + row, column, self.values[start + row, column]
+        return None
+
+    def _most_partial_sums(self) -> float:
+        return self.shape[0] / 400
+
+    def gram_cost(self, width: int) -> float:
+        return 100 + 3 * width + GRAM_COST * width * (width + 32) / 2
+
+    def moments(self, weights: Array | None) -> Moments:
+        # Measuring from a row that counts keeps a large mean from cancelling a small spread.
+        frame = np.ones((2, self.shape[1]))
+        frame[0] = self.values[0 if weights is None else weights.argmax()]
+        sums = self._moment_sums(weights, frame)
+        if (units := safe_units(sums[2])) is not None:
+            frame[1] = units
+            sums = self._moment_sums(weights, frame)
+        if not math.isfinite(sums[1].max()):
+            self.check_finite()
+            raise ValueError("X or the weights are too large to sum. Rescale them.")
+        total = self.shape[0] if weights is None else weights.sum()
+        return Moments.from_sums(sums, frame[0], frame[1], total)
+
+    def sigmoid(self) -> Array:
+        """Of each entry of a contiguous float64 column."""
+        work, out = self.work(1) / 2, np.empty(self.size)
+        self.job(passes.sigmoids, passes.Sigmoids(self.edges(work, summing=False), out), work).run()
+        return out
+
+    def row_products(self, centre: Array, weights: Array) -> Array:
+        """(X - centre) diag(weights) (X - centre)ᵀ"""
+        n = self.shape[0]
+        frame, term = Frame(np.arange(n), np.zeros(n), np.ones(n)), np.array([[0, -1]])
+        grams = Dense(self.values.T).grams(frame, term, weights[None], row_shift=centre)
+        return grams[0, :n, :n]
+
+
+def predict_few(X: Array, coef: Array, intercept: Array, kind: int) -> Array | None:
+    """`Matrix.predict` for a small C-ordered array; None if the full path must have a look."""
+    out = np.empty((len(X), len(coef) if kind == passes.SCORES else max(len(coef), 2)))
+    try:
+        return out if passes.predict_few(X.dtype)(X, coef, intercept, kind, out) else None
+    except TypeError:  # X is not C-ordered, or the coefficients are not float64 either
+        return None

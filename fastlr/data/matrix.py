@@ -1,0 +1,235 @@
+"""A matrix in this process's memory, and the passes over it."""
+
+import abc
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels import gram, passes, threads
+from ..kernels.jobs import Job, Record
+from ..kernels.policy import NO_MATRIX, NO_VECTOR, VECTOR_BYTES
+from . import memory
+from .moments import Moments
+
+Array = NDArray[Any]
+
+MOST_CHUNKS = 128
+CHUNK_WORK = 30_000  # the fewest values worth a chunk of their own
+CLASS_COST = 0.25  # of a further class in a pass, relative to reading the value
+LINK_COST = 12  # of the link for one score, in values read
+GRAM_COST = 0.15  # of one float64 product in a Gram matrix, in values read
+GRAM_ROWS = 128  # rows packed at a time: a panel of them stays in the first-level cache
+SPACING = 4  # unused rows between two workers' scratch, so that they share no cache line
+NO_LENGTHS = np.empty(0, np.float32)
+
+
+class Frame(NamedTuple):
+    """Columns of X, each taken as (x - shift)·unit."""
+
+    columns: Array
+    shift: Array
+    unit: Array
+
+
+def _power_of_two(most: float) -> int:
+    return 1 << max(int(most), 1).bit_length() - 1
+
+
+class Matrix(abc.ABC):
+    """What dense and sparse matrices share."""
+
+    is_sparse: bool
+    values: Any  # the NumPy or SciPy array
+    record: Record
+    shape: tuple[int, int]
+    size: int  # stored entries
+    is_mapped = False  # a file, which must not be copied into memory
+    names: Sequence[Any] | None = None  # of the columns, for error messages
+
+    @abc.abstractmethod
+    def block_rows(self, n_scores: int) -> int:
+        """Rows to take at a time."""
+
+    @abc.abstractmethod
+    def take(self, rows: Array) -> "Matrix":
+        """A copy of the given rows."""
+
+    @abc.abstractmethod
+    def take_columns(self, columns: Array) -> "Matrix":
+        """A copy of the given columns, which are in increasing order."""
+
+    @abc.abstractmethod
+    def _find_not_finite(self) -> tuple[int, int, float] | None:
+        """The row, column and value of a NaN or an infinity."""
+
+    @abc.abstractmethod
+    def _most_partial_sums(self) -> float:
+        """How many sums over all columns cost little beside reading the matrix."""
+
+    @abc.abstractmethod
+    def moments(self, weights: Array | None) -> Moments:
+        """The weighted mean, spread and reach of each column."""
+
+    @abc.abstractmethod
+    def gram_cost(self, width: int) -> float:
+        """The work that one row adds to a Gram matrix of that many columns."""
+
+    def oriented(self, by_class: Array) -> Array:
+        """Swap between (..., classes, columns) and the order in which the kernels hold them."""
+        return by_class.swapaxes(-1, -2) if self.is_sparse else by_class
+
+    def zeros(self, n_scores: int, *stack: int) -> Array:
+        """Coefficients, or a stack of them, as the kernels hold them."""
+        shape = (self.shape[1], n_scores) if self.is_sparse else (n_scores, self.shape[1])
+        return memory.zeros(stack + shape)
+
+    def work(self, n_scores: int) -> float:
+        """The cost of a pass, in values read."""
+        return self.size * (1 + CLASS_COST * (n_scores - 1)) + LINK_COST * self.shape[0] * n_scores
+
+    def edges(self, work: float, summing: bool = True) -> Array:
+        """Where chunks begin. It depends on the data alone, never on the number of threads."""
+        n = self.shape[0]
+        if work < threads.PARALLEL_WORK:
+            return np.array((0, n))
+        most = min(work / CHUNK_WORK, MOST_CHUNKS, n / 16)
+        count = _power_of_two(min(most, max(self._most_partial_sums(), 2)) if summing else most)
+        return np.minimum(np.arange(count + 1) * (-(-n // (16 * count)) * 16), n)
+
+    def job(self, task: Callable[..., None], arguments: Any, work: float) -> Job:
+        """`task` on each chunk that `arguments.edges` marks."""
+        n_chunks = len(arguments.edges) - 1
+        n_threads = threads.for_work(work, n_chunks)
+        return Job(task, self.record, Record(arguments), n_chunks, n_threads, work)
+
+    def scratch(self, work: float, edges: Array, n_scores: int, block_rows: int) -> Array:
+        """A block of scores for each worker."""
+        n_workers = threads.for_work(work, len(edges) - 1)
+        return memory.zeros((n_workers, n_scores + SPACING * (n_workers > 1), block_rows))
+
+    def check_finite(self) -> None:
+        """Raise if X holds a NaN or an infinity. Passes notice them at no cost, then call this."""
+        if found := self._find_not_finite():
+            row, column, value = found
+            name = column if self.names is None else repr(self.names[column])
+            what = "NaN, a missing value," if np.isnan(value) else "infinity"
+            raise ValueError(
+                f"X contains {what} in column {name} (row {row}). "
+                "Drop those rows or fill them in, for example with sklearn.impute.SimpleImputer."
+            )
+
+    def predict(
+        self, coef: Array, intercept: Array, offset: Array | None = None, kind: int = passes.SCORES
+    ) -> Array:
+        """Scores, probabilities or their logarithms; `coef` is (classes, columns)."""
+        width = len(coef) if kind == passes.SCORES else max(len(coef), 2)
+        work, block_rows = self.work(width), self.block_rows(len(coef))
+        edges, out = self.edges(work, summing=False), np.empty((self.shape[0], width))
+        arguments = passes.Prediction(
+            np.ascontiguousarray(self.oriented(coef), dtype=float),
+            np.ascontiguousarray(intercept, dtype=float),
+            NO_VECTOR if offset is None else offset,
+            kind,
+            edges,
+            block_rows,
+            self.scratch(work, edges, width, block_rows),
+            out,
+            np.empty(len(edges) - 1),
+        )
+        self.job(passes.predict, arguments, work).run()
+        if arguments.poison.any():
+            self.check_finite()
+            if kind != passes.SCORES and np.isnan(out).any():
+                raise ValueError("The scores overflow: X or the coefficients are too large.")
+        return out
+
+    def transposed_product(self, factors: Array) -> Array:
+        """factors @ X"""
+        work, factors = self.work(len(factors)), np.ascontiguousarray(factors, dtype=float)
+        edges = self.edges(work)
+        sums = self.zeros(len(factors), len(edges) - 1)
+        arguments = passes.Product(factors, edges, self.block_rows(len(factors)), sums)
+        self.job(passes.transposed_product, arguments, work).run()
+        return self.oriented(sums.sum(axis=0))
+
+    def _moment_sums(self, weights: Array | None, frame: Array) -> Array:
+        """Σw·d, Σw·d², max |d| and, if sparse, Σw over stored entries: (4, columns)."""
+        work, block_rows = self.work(1), self.block_rows(1)
+        edges = self.edges(work)
+        given = np.ones(block_rows) if weights is None else weights
+        parts = self.zeros(4, len(edges) - 1)
+        arguments = passes.Moments(given, weights is not None, frame, edges, block_rows, parts)
+        self.job(passes.moments, arguments, work).run()
+        if len(parts) == 1:
+            return self.oriented(parts[0])
+        with np.errstate(all="ignore"):
+            sums = self.oriented(parts.sum(axis=0))
+        sums[2] = self.oriented(parts)[:, 2].max(axis=0)
+        return sums
+
+    def lengths(self, frame: Frame) -> Array:
+        """The squared length of each row in the frame of all columns."""
+        work, out = self.work(1), np.empty(self.shape[0], np.float32)
+        edges, pair = self.edges(work, summing=False), np.array((frame.shift, frame.unit))
+        self.job(passes.lengths, passes.Lengths(pair, edges, self.block_rows(1), out), work).run()
+        return out
+
+    def _gram_columns(self, columns: Array) -> Array:
+        return columns
+
+    def grams(
+        self,
+        frame: Frame,
+        terms: Array,
+        factors: Array,
+        weights: Array = NO_VECTOR,
+        sample: tuple[int, Array, Array] | None = None,
+        dtype: Any = np.float64,
+        row_shift: Array = NO_VECTOR,
+    ) -> Array:
+        """Σ w·zzᵀ for each term, where z is a row in the frame, then a 1; see `gram.Grams`.
+
+        `sample` holds the number of rows to expect for each term, the rates and the row lengths.
+        """
+        n, width = self.shape[0], len(frame.columns) + 1
+        n_used, rates, lengths = sample or (n, NO_MATRIX, NO_LENGTHS)
+        work = len(terms) * (n_used * self.gram_cost(width) + 4 * n)
+        splits = 1
+        if work >= threads.PARALLEL_WORK:  # each split costs a matrix of its own to add up
+            most = min(16 / len(terms), work / len(terms) / (20 * width**2 + CHUNK_WORK))
+            splits = max(_power_of_two(most), 2 if len(terms) == 1 else 1)
+        n_chunks, lanes = len(terms) * splits, VECTOR_BYTES // np.dtype(dtype).itemsize
+        n_workers, padded = threads.for_work(work, n_chunks), -(-width // lanes) * lanes
+        out = memory.zeros((n_chunks, width, padded), dtype)
+        room = (n_workers, max(GRAM_ROWS, width) + 16)
+        arguments = gram.Grams(
+            terms,
+            factors,
+            weights,
+            rates,
+            lengths,
+            self._gram_columns(frame.columns),
+            np.array((frame.shift, frame.unit)),
+            row_shift,
+            n,
+            splits,
+            np.empty((n_workers, GRAM_ROWS), np.int64),
+            np.empty((n_workers, GRAM_ROWS)),
+            np.empty(room, np.int64),
+            np.empty(room),
+            memory.zeros((n_workers, 0 if self.is_sparse else GRAM_ROWS, padded), dtype),
+            out,
+        )
+        record = Record(arguments, *_scratch_kinds(dtype))
+        Job(gram.grams, self.record, record, n_chunks, n_workers, work).run()
+        if splits > 1:
+            out = out.reshape(len(terms), splits, width, padded).sum(axis=1)
+        return out[:, :, :width]
+
+
+@functools.cache
+def _scratch_kinds(dtype: Any) -> tuple[tuple[Any, ...], ...]:
+    return ((np.dtype(dtype), 3, "C", True),) * 2

@@ -1,0 +1,1 @@
+"""The scikit-learn estimators: check, encode labels, call a solver, store."""

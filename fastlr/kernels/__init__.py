@@ -1,0 +1,1 @@
+"""The only Numba code: vector arithmetic, the losses, and the passes over blocks of rows."""

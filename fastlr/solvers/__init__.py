@@ -1,0 +1,1 @@
+"""Solvers. They see an objective or rows, never X."""
