@@ -7,14 +7,13 @@ import numpy as np
 from ..kernels import passes
 from ..kernels.dense import ColumnMajor, RowMajor
 from ..kernels.jobs import Record
-from .matrix import GRAM_COST, Array, Frame, Matrix
+from .matrix import GRAM_COST, SLAB, Array, Frame, Matrix
 from .moments import Moments, safe_units
 
 # A block of rows and the one being fetched share the first-level cache.
 BLOCK_BYTES = 16_384
 # A block of columns is read twice from the second-level cache. Long runs keep memory streaming.
 COLUMN_BLOCK_BYTES = 500_000
-SLAB = 2**20  # entries that NumPy handles at a time, where a whole copy would be too much
 
 
 class Dense(Matrix):

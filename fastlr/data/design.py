@@ -9,7 +9,7 @@ import numpy as np
 
 from . import frames
 from .frames import Factor
-from .inputs import as_matrix, check_shape
+from .inputs import as_matrix, as_numbers, as_vector, check_shape, is_dask
 from .matrix import Array, Matrix
 
 Column = Factor | Array
@@ -59,9 +59,16 @@ class Design:
                 names.append(name)
         return names
 
-    def check(self, X: Any, n_columns: int, owner: str) -> None:
+    def check(self, X: Any, owner: str) -> None:
         """Raise unless X has the columns that the model was fitted on."""
-        names = tuple(frames.column_names(X)) if frames.is_frame(X) else None
+        if is_dask(X) and hasattr(X, "columns"):
+            names = tuple(X.columns)
+        else:
+            names = tuple(frames.column_names(X)) if frames.is_frame(X) else None
+        if names is None:
+            shape = X.shape if hasattr(X, "shape") else as_numbers(X, "X").shape
+            check_shape(shape)
+        n_columns = shape[1] if names is None else len(names)
         if names is not None and self.names is not None and names != self.names:
             if self.has_text_names or not self.is_plain:
                 raise ValueError(_describe_change(self.names, names))
@@ -79,14 +86,30 @@ class Design:
             message = f"X has feature names, but {owner} was fitted without feature names"
             warnings.warn(message, stacklevel=4)
 
-    def read(self, X: Any, for_fitting: bool = False) -> tuple[Matrix, Array | None]:
-        """X as the model's matrix, and its offset column if it has one."""
+    def check_offset(self, offset: Any, was_fitted_with: bool, n_classes: int) -> Any:
+        """The offset that was passed for new rows, or None if X holds it."""
+        if self.offset is not None:
+            name = self.input_name(self.offset)
+            if offset is not None and not (isinstance(offset, str) and offset == name):
+                raise ValueError(f"This model takes its offset from column {name!r} of X.")
+            return None
+        if offset is None and was_fitted_with:
+            raise ValueError(
+                "This model was fitted with an offset: pass offset= for these rows (0 for none), "
+                "or fit with the name of a column of X, which the model remembers."
+            )
+        if offset is not None and n_classes > 2:
+            raise ValueError("An offset needs two classes.")
+        return offset
+
+    def read(self, X: Any, offset: Any = None, for_fitting: bool = False) -> tuple[Matrix, Array | None]:
+        """X as the model's matrix, and the offset: its column of X, or else the one given."""
         if type(X) is np.ndarray or not frames.is_frame(X):
-            return as_matrix(X, for_fitting), None
+            return _with_offset(as_matrix(X, for_fitting), offset)
         check_shape(X.shape)
         if self.is_plain and (values := frames.numbers_in_place(X)) is not None:
-            return self._named(as_matrix(values)), None
-        return self.assemble(frames.read_columns(X))
+            return _with_offset(self._named(as_matrix(values)), offset)
+        return self.assemble(frames.read_columns(X), offset)
 
     def _named(self, matrix: Matrix) -> Matrix:
         matrix.names = self.names if self.is_plain else self.coef_names()
@@ -106,7 +129,7 @@ class Design:
                 unseen.append(f"column {self.input_name(place)!r} has {new[:5]}{more}")
         return np.maximum(table - self.reference, -1).take(column.codes)
 
-    def assemble(self, columns: Sequence[Column]) -> tuple[Matrix, Array | None]:
+    def assemble(self, columns: Sequence[Column], offset: Any) -> tuple[Matrix, Array | None]:
         """One entry a row for each column: a number, or for a level, a 1 at its code."""
         for place, column in enumerate(columns):
             if isinstance(column, Factor) and place not in self.levels:
@@ -114,7 +137,7 @@ class Design:
                     f"Column {self.input_name(place)!r} must hold numbers, but has text or "
                     f"categories such as {column.levels[0]!r}."
                 )
-        offset = None if self.offset is None else np.asarray(columns[self.offset])
+        offset = offset if self.offset is None else columns[self.offset]
         widths, first = self.widths(), columns[0]
         n = len(first.codes if isinstance(first, Factor) else first)
         unseen: list[str] = []
@@ -124,7 +147,8 @@ class Design:
         kept = np.flatnonzero(widths)
         check_shape((n, len(kept)))
         if not self.levels:
-            return self._named(as_matrix(np.array([columns[place] for place in kept]).T)), offset
+            values = np.array([columns[place] for place in kept]).T
+            return _with_offset(self._named(as_matrix(values)), offset)
         from scipy.sparse import csr_array
 
         from .sparse import Sparse
@@ -137,7 +161,11 @@ class Design:
             else:
                 data[slot], indices[slot] = columns[place], start
         parts = data.T.ravel(), indices.T.ravel(), np.arange(n + 1, dtype=index) * len(kept)
-        return self._named(Sparse(csr_array(parts, shape=(n, widths.sum())))), offset
+        return _with_offset(self._named(Sparse(csr_array(parts, shape=(n, widths.sum())))), offset)
+
+
+def _with_offset(matrix: Matrix, offset: Any) -> tuple[Matrix, Array | None]:
+    return matrix, None if offset is None else as_vector(offset, matrix.shape[0], "offset")
 
 
 def _report_unseen(unseen: list[str], reference: bool) -> None:
@@ -185,12 +213,12 @@ def learn(X: Any, reference: bool = False, offset: Any = None) -> tuple[Design, 
     if type(X) is np.ndarray or not frames.is_frame(X):
         offset_place(None, offset)
         matrix = as_matrix(X)
-        return Design(matrix.shape[1]), matrix, offset
+        return Design(matrix.shape[1]), *_with_offset(matrix, offset)
     check_shape(X.shape)
     names = tuple(frames.column_names(X))
     design = Design(len(names), names, offset=offset_place(names, offset))
     if design.offset is None and (values := frames.numbers_in_place(X)) is not None:
-        return design, design._named(as_matrix(values)), offset
+        return design, *_with_offset(design._named(as_matrix(values)), offset)
     columns, levels = frames.read_columns(X), {}
     for place, column in enumerate(columns):
         if isinstance(column, Factor) and place != design.offset:
@@ -198,5 +226,4 @@ def learn(X: Any, reference: bool = False, offset: Any = None) -> tuple[Design, 
                 frames.check_levels(names[place], column.levels, X.shape[0])
             levels[place] = observed_levels(column, reference)
     design = dataclasses.replace(design, levels=levels, reference=reference)
-    matrix, from_column = design.assemble(columns)
-    return design, matrix, offset if from_column is None else from_column
+    return design, *design.assemble(columns, offset)

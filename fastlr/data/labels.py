@@ -97,6 +97,14 @@ def encode(labels: Array) -> tuple[Array, Array]:
     return classes, codes.astype(float, copy=False)
 
 
+def encode_as(labels: Array, classes: Array) -> Array:
+    """The codes of labels that are known to be among `classes`."""
+    if len(classes) == 2:
+        return (labels == classes[1]).astype(float)
+    found, codes = encode(labels)
+    return np.searchsorted(classes, found).astype(float)[codes.astype(np.intp)]
+
+
 def check_classes(classes: Array, n_rows: int) -> None:
     if len(classes) < 2:
         raise ValueError(

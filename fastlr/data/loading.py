@@ -20,21 +20,34 @@ class Table(NamedTuple):
 
 
 def label_rows(
-    matrix: Matrix, y: Any, sample_weight: Any, offset: Any, trials: Any
+    matrix: Matrix,
+    y: Any,
+    sample_weight: Any,
+    offset: Any,
+    trials: Any,
+    clusters: Any,
+    classes: Array | None = None,
 ) -> tuple[LocalRows, Array]:
-    """Checked rows, and the classes that occur in them."""
+    """Checked rows, and their classes: those given, or else those that occur."""
     n = matrix.shape[0]
     weights = None if sample_weight is None else as_vector(sample_weight, n, "sample_weight", 0)
-    offset = None if offset is None else as_vector(offset, n, "offset")
     y = labels.as_labels(y)
     check_length(y, n, "y")
-    if trials is None:
-        classes, codes = labels.encode(y)
-    else:
+    if trials is not None:
         trials = as_vector(trials, n, "trials", least=0)
         classes, codes = np.arange(2), labels.proportions(y, trials)
         weights = trials if weights is None else weights * trials
-    return LocalRows(matrix, codes, n_scores(classes), weights, offset), classes
+    elif classes is None:
+        classes, codes = labels.encode(y)
+    else:
+        codes = labels.encode_as(y, classes)
+    rows = LocalRows(matrix, codes, n_scores(classes), weights, offset)
+    rows.trials = trials
+    if clusters is not None:
+        rows.clusters = np.asarray(clusters)
+        if rows.clusters.shape != (n,):
+            raise ValueError(f"clusters must have shape ({n},), a label for each row of X.")
+    return rows, classes
 
 
 def n_scores(classes: Array) -> int:
@@ -48,17 +61,26 @@ def load(
     offset: Any = None,
     trials: Any = None,
     reference: bool = False,
+    design: Design | None = None,
+    clusters: Any = None,
 ) -> Table:
-    """Check the training data. With `reference`, each categorical loses its first level."""
+    """Check the data, under the `design` of a fitted model or else one learnt from X.
+
+    With `reference`, each categorical column loses its first level.
+    """
     rows: Rows
     if is_dask(X):
         from .partitions import load_partitions
 
-        rows, classes, design = load_partitions(X, y, sample_weight, offset, trials, reference)
+        vectors = {"y": y, "sample_weight": sample_weight, "offset": offset, "trials": trials}
+        rows, classes, design = load_partitions(X, vectors | {"clusters": clusters}, reference, design)
     else:
-        design, matrix, offset = learn(X, reference, offset)
-        rows, classes = label_rows(matrix, y, sample_weight, offset, trials)
-    labels.check_classes(classes, rows.shape[0])
+        if design is None:
+            design, matrix, offset = learn(X, reference, offset)
+        else:
+            matrix, offset = design.read(X, offset, for_fitting=True)
+        rows, classes = label_rows(matrix, y, sample_weight, offset, trials, clusters)
+        labels.check_classes(classes, rows.shape[0])
     if rows.has_offset and len(classes) > 2:
         raise ValueError(f"An offset needs two classes, but y has {len(classes)}.")
     check_weighted_classes(rows)

@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ LINK_COST = 12  # of the link for one score, in values read
 GRAM_COST = 0.15  # of one float64 product in a Gram matrix, in values read
 GRAM_ROWS = 128  # rows packed at a time: a panel of them stays in the first-level cache
 SPACING = 4  # unused rows between two workers' scratch, so that they share no cache line
+SLAB = 2**19  # entries that NumPy handles at a time, where a whole copy would be too much
 NO_LENGTHS = np.empty(0, np.float32)
 
 
@@ -48,6 +49,9 @@ class Matrix(abc.ABC):
     size: int  # stored entries
     is_mapped = False  # a file, which must not be copied into memory
     names: Sequence[Any] | None = None  # of the columns, for error messages
+
+    @abc.abstractmethod
+    def __init__(self, values: Any) -> None: ...
 
     @abc.abstractmethod
     def block_rows(self, n_scores: int) -> int:
@@ -144,6 +148,24 @@ class Matrix(abc.ABC):
             self.check_finite()
             if kind != passes.SCORES and np.isnan(out).any():
                 raise ValueError("The scores overflow: X or the coefficients are too large.")
+        return out
+
+    def slabs(self, width: int) -> Iterator[tuple[slice, "Matrix"]]:
+        """Ranges of rows so short that a result `width` wide stays in cache."""
+        step = max(SLAB // width, 256)
+        if step >= self.shape[0]:
+            yield slice(None), self
+            return
+        for start in range(0, self.shape[0], step):
+            rows = slice(start, start + step)
+            yield rows, type(self)(self.values[rows])
+
+    def squared_norms(self, theta: Array) -> Array:
+        """|[x, 1]·theta|² for each row."""
+        out, coef = np.empty(self.shape[0]), np.ascontiguousarray(theta[:-1].T)
+        for rows, slab in self.slabs(theta.shape[1]):
+            scores = slab.predict(coef, theta[-1])
+            out[rows] = np.einsum("ik,ik->i", scores, scores)
         return out
 
     def transposed_product(self, factors: Array) -> Array:

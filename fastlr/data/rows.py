@@ -12,6 +12,7 @@ from ..kernels.jobs import Job
 from ..kernels.policy import NO_MATRIX, NO_VECTOR
 from .matrix import NO_LENGTHS, Array, Frame, Matrix
 from .moments import Moments
+from .sampling import rates
 
 SAMPLE_STRIDE = 8
 SAMPLE_BYTES = 2**24  # a sample is a copy, so its size is bounded
@@ -48,6 +49,7 @@ class Rows(abc.ABC):
     n_scores: int
     is_sparse: bool
     has_offset: bool
+    trip_work = 0.0  # of asking anything of rows that live elsewhere, in values read
 
     @property
     @abc.abstractmethod
@@ -70,6 +72,10 @@ class Rows(abc.ABC):
     @abc.abstractmethod
     def apply(self, function: Any, *arguments: Any) -> list[Any]:
         """`function(local_rows, *arguments)` for each part of the rows, where that part lives."""
+
+    @abc.abstractmethod
+    def total(self, function: Any, *arguments: Any) -> tuple[Any, ...]:
+        """Like `apply`, for a function that returns a tuple of terms to add up."""
 
     @abc.abstractmethod
     def evaluate(self, theta: Array) -> tuple[float, Array]:
@@ -131,6 +137,11 @@ class Sweep:
 class LocalRows(Rows):
     """Rows in this process: in memory, or in a memory-mapped file."""
 
+    # Known only of the rows as they were loaded. `weights` already counts the trials.
+    trials: Array | None = None
+    clusters: Array | None = None
+    part = 0  # which partition these are
+
     def __init__(
         self,
         X: Matrix,
@@ -157,6 +168,12 @@ class LocalRows(Rows):
         return self.X.moments(self.weights)
 
     @property
+    def repeats(self) -> Array:
+        """The sample weights, without the trials."""
+        weights = np.ones(self.shape[0]) if self.weights is None else self.weights
+        return weights if self.trials is None else weights / np.where(self.trials > 0, self.trials, 1)
+
+    @property
     def work(self) -> float:
         return self.X.work(self.n_scores)
 
@@ -165,6 +182,9 @@ class LocalRows(Rows):
 
     def apply(self, function: Any, *arguments: Any) -> list[Any]:
         return [function(self, *arguments)]
+
+    def total(self, function: Any, *arguments: Any) -> tuple[Any, ...]:
+        return function(self, *arguments)
 
     def transformed(self, function: Any, *arguments: Any) -> "LocalRows":
         return function(self, *arguments)
@@ -221,7 +241,7 @@ class LocalRows(Rows):
         sample = None
         if request.share < 1:
             n_used, lengths = int(request.share * self.shape[0]) + 1, self._lengths
-            sample = n_used, _rates(factors, weights, lengths, request.terms, n_used), lengths
+            sample = n_used, rates(factors, weights, lengths, request.terms, n_used), lengths
         return self.X.grams(request.frame, request.terms, factors, weights, sample, request.dtype)
 
     def take(self, rows: Array, factors: Array | None = None) -> "LocalRows":
@@ -232,12 +252,14 @@ class LocalRows(Rows):
 
     def take_columns(self, columns: Array) -> "LocalRows":
         part = self.with_matrix(self.X.take_columns(columns))
-        part.moments = Moments(*(field[columns] for field in self.moments[:3]), self.moments.weight)
+        if "moments" in vars(self):
+            mean, spread, reach, weight = self.moments
+            part.moments = Moments(mean[columns], spread[columns], reach[columns], weight)
         return part
 
     def with_matrix(self, X: Matrix) -> "LocalRows":
         other = LocalRows(X, self.y, self.n_scores, self.weights, self.offset)
-        other.class_totals = self.class_totals
+        other.class_totals, other.trials = self.class_totals, self.trials
         return other
 
     def reweighted(self, factors: Array) -> "LocalRows":
@@ -288,25 +310,3 @@ class LocalRows(Rows):
 def is_worth_sampling(rows: Rows, stride: int) -> bool:
     n, p = rows.shape
     return n / stride >= max(1000, 3 * p, 50 * rows.n_scores)
-
-
-def _rates(factors: Array, weights: Array, lengths: Array, terms: Array, n_used: int) -> Array:
-    """Half of the sample goes by curvature, and half by curvature times squared length.
-
-    By curvature alone, the few rows that set a rare column would be missed.
-    """
-    a, b = terms.T
-    used, step = slice(a.min(), terms.max() + 1), max(2**20 // len(factors), 1)
-    totals = np.zeros((len(terms), 2))
-    for start in range(0, factors.shape[1], step):
-        rows = slice(start, start + step)
-        plain = factors[used, rows]
-        first = plain * weights[rows] if len(weights) else plain
-        if b[0] == a[0]:
-            first = first * (1 - plain)
-        for total, part in zip(totals.T, (first, first * lengths[rows]) if len(lengths) else (first,), strict=False):
-            if b[0] in (ALONE, a[0]):
-                total += part.sum(axis=1)[a - used.start]
-            else:
-                total += (part @ plain.T)[a - used.start, b - used.start]
-    return n_used / (2 if len(lengths) else 1) / np.maximum(totals, 1e-250)

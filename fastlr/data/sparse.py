@@ -9,7 +9,7 @@ from scipy import sparse
 from ..kernels import passes, threads
 from ..kernels.jobs import Record
 from ..kernels.policy import NO_MATRIX
-from ..kernels.sparse import Compressed, Repeats, find_repeats
+from ..kernels.sparse import Compressed, Repeats, Selection, find_repeats, select_columns
 from .dense import Dense
 from .matrix import Array, Frame, Matrix
 from .moments import Moments, safe_units
@@ -75,7 +75,21 @@ class Sparse(Matrix):
         return Sparse(self.values[rows])
 
     def take_columns(self, columns: Array) -> "Sparse":
-        return Sparse(self.values[:, columns])
+        edges, indptr = self.edges(self.size, summing=False), np.zeros(self.shape[0] + 1, np.int64)
+        counting = Selection(edges, self._gram_columns(columns), indptr, np.empty(0), np.empty(0, np.int32))
+        self.job(select_columns, counting, self.size).run()
+        size = np.cumsum(indptr, out=indptr)[-1]
+        copying = counting._replace(data=np.empty(size), indices=np.empty(size, np.int32))
+        if size:
+            self.job(select_columns, copying, self.size).run()
+        parts = copying.data, copying.indices, indptr.astype(np.int32) if size < 2**31 else indptr
+        return Sparse(sparse.csr_array(parts, shape=(self.shape[0], len(columns))))
+
+    def stored_columns(self) -> Array:
+        """The columns that have any entry."""
+        stored = np.zeros(self.shape[1], bool)
+        stored[self.values.indices[: self.size]] = True
+        return np.flatnonzero(stored)
 
     def _find_not_finite(self) -> tuple[int, int, float] | None:
         X = self.values

@@ -17,55 +17,10 @@ from ..data.loading import Table
 from ..data.matrix import Array
 from ..kernels import threads
 from ..kernels.passes import LOGARITHMS, ONE_VS_REST, PROBABILITIES, SCORES
-from . import multiclass
+from . import scoring
+from .predictor import LABELS, Predictor, from_scores
 
-LABELS = -1  # beside the kinds of `passes.predict`
 FEW_VALUES = 4096  # an X this small is predicted in one direct call
-
-
-@dataclasses.dataclass(frozen=True)
-class Predictor:
-    """A fitted model reduced to what prediction needs. It is all that travels to Dask workers."""
-
-    coef: Array
-    intercept: Array
-    classes: Array
-    strategy: str
-    design: Design
-    ties_are_positive: bool
-
-    def _kernel(self, X: Any, offset: Any, kind: int) -> Array:
-        if type(X) is not np.ndarray and is_sparse(X) and X.format == "csc":
-            from ..data.sparse import predict_by_column
-
-            offset = None if offset is None else as_vector(offset, X.shape[0], "offset")
-            return predict_by_column(as_compressed(X), self.coef, self.intercept, offset, kind)
-        matrix, from_column = self.design.read(X)
-        if matrix.shape[1] != self.coef.shape[1] or self.intercept.shape != self.coef.shape[:1]:
-            raise ValueError(
-                f"coef_ {self.coef.shape} and intercept_ {self.intercept.shape} do not match "
-                f"the {matrix.shape[1]} columns of the model."
-            )
-        offset = offset if from_column is None else from_column
-        offset = None if offset is None else as_vector(offset, matrix.shape[0], "offset")
-        return matrix.predict(self.coef, self.intercept, offset, kind)
-
-    def __call__(self, X: Any, offset: Any, kind: int) -> Array:
-        if kind > SCORES:
-            return self._kernel(X, offset, kind | ONE_VS_REST * (self.strategy == "ovr"))
-        scores = self._kernel(X, offset, SCORES)
-        return _from_scores(scores, kind, self.classes, self.strategy, self.ties_are_positive)
-
-
-def _from_scores(scores: Array, kind: int, classes: Array, strategy: str, ties: bool) -> Array:
-    """The decision function, or the labels."""
-    if scores.shape[1] == 1:
-        if kind == SCORES:
-            return scores[:, 0]
-        return classes.take((scores[:, 0] >= 0 if ties else scores[:, 0] > 0).view(np.uint8))
-    if strategy == "ovo":
-        scores = multiclass.votes(scores, len(classes))
-    return scores if kind == SCORES else classes.take(scores.argmax(axis=1))
 
 
 def _gives_probabilities(model: "LinearClassifier") -> bool:
@@ -81,7 +36,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     # What a model has if its coefficients were set by hand.
     _design: Design | None = None
     _strategy = "multinomial"
-    _needs_offset = False
+    _has_offset = False
 
     coef_: Any
     intercept_: Any
@@ -98,7 +53,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         design = table.design
         fitted |= {"classes_": table.classes, "n_features_in_": design.n_inputs}
         fitted |= {"_design": design, "_strategy": strategy}
-        fitted["_needs_offset"] = table.rows.has_offset and design.offset is None
+        fitted["_has_offset"] = table.rows.has_offset
         if design.has_text_names:
             fitted["feature_names_in_"] = np.array(design.names, dtype=object)
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
@@ -115,34 +70,24 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """The name of each column of `coef_`; `column=level` for a level."""
         return np.array(self._predictor().design.coef_names(), dtype=object)
 
+    def _coefficients(self) -> tuple[Array, Array]:
+        coef = np.atleast_2d(self.coef_.toarray() if is_sparse(self.coef_) else self.coef_)
+        intercept = np.atleast_1d(getattr(self, "intercept_", 0.0))
+        return coef, np.repeat(intercept, len(coef)) if len(intercept) == 1 else intercept
+
     def _predictor(self) -> Predictor:
         self._check_fitted()
-        coef = np.atleast_2d(self.coef_.toarray() if is_sparse(self.coef_) else self.coef_)
-        intercept = np.atleast_1d(self.intercept_)
-        if len(intercept) == 1 and len(coef) > 1:
-            intercept = np.repeat(intercept, len(coef))
+        coef, intercept = self._coefficients()
         design, classes = self._design or Design(coef.shape[1]), np.asarray(self.classes_)
         return Predictor(coef, intercept, classes, self._strategy, design, self._ties_are_positive)
 
     def _check_offset(self, design: Design, offset: Any) -> Any:
-        if design.offset is not None:
-            name = design.input_name(design.offset)
-            if offset is not None and not (isinstance(offset, str) and offset == name):
-                raise ValueError(f"This model takes its offset from column {name!r} of X.")
-            return None
-        if offset is None and self._needs_offset:
-            raise ValueError(
-                "This model was fitted with an offset: pass offset= for these rows (0 for none), "
-                "or fit with the name of a column of X, which the model remembers."
-            )
-        if offset is not None and len(self.classes_) > 2:
-            raise ValueError("An offset needs two classes.")
-        return offset
+        return design.check_offset(offset, self._has_offset, len(self.classes_))
 
     def _predict_few(self, X: Array, kind: int) -> Array | None:
         """The short cut for a few rows of a plain array, where Python's overhead is the cost."""
         design = self._design
-        if design is None or design.names is not None or self._needs_offset:
+        if design is None or design.names is not None or self._has_offset:
             return None
         coef, intercept = self.coef_, self.intercept_
         if type(coef) is not np.ndarray or X.dtype not in NATIVE:
@@ -152,7 +97,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if kind > SCORES:
             return predict_few(X, coef, intercept, kind | ONE_VS_REST * (self._strategy == "ovr"))
         scores = predict_few(X, coef, intercept, SCORES)
-        return None if scores is None else _from_scores(scores, kind, self.classes_, self._strategy, self._ties_are_positive)
+        return None if scores is None else from_scores(scores, kind, self.classes_, self._strategy, self._ties_are_positive)
 
     def _predict(self, X: Any, offset: Any, kind: int) -> Any:
         if type(X) is np.ndarray and offset is None and 0 < X.size <= FEW_VALUES and X.ndim == 2:
@@ -160,14 +105,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 return out
         predictor = self._predictor()
         offset = self._check_offset(predictor.design, offset)
+        predictor.design.check(X, type(self).__name__)
         if is_dask(X):
-            from ..data.lazy import map_rows
+            from ..data.blocks import Blocks
 
-            return map_rows(predictor, X, offset, kind, type(self).__name__)
-        if not (is_sparse(X) or frames.is_frame(X) or isinstance(X, np.memmap)):
-            X = as_numbers(X, "X")
-        check_shape(X.shape)
-        predictor.design.check(X, X.shape[1], type(self).__name__)
+            return Blocks(X, {"offset": offset}).lazy(predictor.empty(kind), predictor.on_block, kind)
         with threads.limit(self.n_jobs):
             return predictor(X, offset, kind)
 
@@ -194,10 +136,20 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The accuracy."""
-        if is_dask(X):
-            from ..data.lazy import accuracy
+        return self._average(scoring.hits, X, y, sample_weight, offset)
 
-            predictor = self._predictor()
-            predictor.design.check(X._meta, X.shape[1], type(self).__name__)
-            return accuracy(predictor, X, y, sample_weight, self._check_offset(predictor.design, offset))
-        return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+    def _average(self, measure: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> float:
+        predictor = self._predictor()
+        offset = self._check_offset(predictor.design, offset)
+        predictor.design.check(X, type(self).__name__)
+        if is_dask(X):
+            from ..data.blocks import Blocks
+
+            blocks = Blocks(X, {"y": y, "sample_weight": sample_weight, "offset": offset})
+            total, weight = blocks.total(scoring.sums, measure, predictor)
+        else:
+            with threads.limit(self.n_jobs):
+                total, weight = scoring.sums(0, X, y, sample_weight, offset, measure, predictor)
+        if not weight:
+            raise ValueError("Every row has zero weight: the weights must not all be zero.")
+        return total / weight

@@ -15,11 +15,16 @@ def pairs(n_classes: int) -> list[tuple[int, int]]:
     return list(itertools.combinations(range(n_classes), 2))
 
 
+def n_problems(n_scores: int, strategy: str) -> int:
+    """The number of rows of `coef_`."""
+    return n_scores * (n_scores - 1) // 2 if strategy == "ovo" and n_scores > 1 else n_scores
+
+
 def check_size(rows: Rows, strategy: str) -> None:
     """Refuse at once a number of classes whose working arrays cannot fit in memory."""
     (n, p), k = rows.shape, rows.n_scores
-    n_models = k * (k - 1) // 2 if strategy == "ovo" and k > 1 else k
-    needed = 8.0 * 8 * n_models * p
+    used = min(p, rows.X.size) if isinstance(rows, LocalRows) else p
+    needed = 8.0 * n_problems(k, strategy) * (p + 20 * used)  # the result, and the solver's vectors
     if strategy == "multinomial" and isinstance(rows, LocalRows):
         needed += 8.0 * k * n
     memory.require(

@@ -30,7 +30,7 @@ class Grams(NamedTuple):
     terms: IntMatrix
     factors: Matrix
     weights: Vector
-    rates: Matrix  # a row's chance is its weight times rates[term] · [1, its length]
+    rates: Matrix  # a row's chance is rates[term] · [weight, weight × length, length]
     lengths: Singles
     columns: Ints  # dense: the columns of z; sparse: each column's place in z, or -1
     frame: Matrix
@@ -74,6 +74,7 @@ def grams(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
             if sampled:
                 length = job.lengths[i] if len(job.lengths) else 0.0
                 chance = weight * (job.rates[term, 0] + job.rates[term, 1] * length)
+                chance += job.rates[term, 2] * length
                 if chance < 1.0:
                     covered, hits = covered + chance, 0
                     while covered > point:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .policy import IntMatrixOut, IntsOut
+from .policy import Indices, IntMatrixOut, Ints, IntsOut, VectorOut
 from .vectors import (
     LANES,
     Value,
@@ -143,3 +143,29 @@ def find_repeats(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
                 if job.last_row[worker, j] == i + 1:
                     job.found[chunk] = 1
                 job.last_row[worker, j] = i + 1
+
+
+class Selection(NamedTuple):
+    edges: Ints
+    slots: Ints  # each column's new index, or -1
+    indptr: IntsOut
+    data: VectorOut
+    indices: Indices
+
+
+def select_columns(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
+    """With no room for data, count each row's kept entries into `indptr`; else copy them."""
+    X, job = matrix[0], arguments[0]
+    for i in range(job.edges[chunk], job.edges[chunk + 1]):
+        e, last = np.uint64(X.indptr[i]), np.uint64(X.indptr[i + 1])
+        if not len(job.data):
+            count = 0
+            for j in X.indices[e:last]:
+                count += job.slots[j] >= 0
+            job.indptr[i + 1] = count
+            continue
+        to, end = np.uint64(job.indptr[i]), np.uint64(job.indptr[i + 1])
+        while to < end:  # always write, and advance only if kept: a branch here would mispredict
+            slot = job.slots[X.indices[e]]
+            job.data[to], job.indices[to] = X.data[e], slot
+            to, e = to + np.uint64(slot >= 0), e + np.uint64(1)

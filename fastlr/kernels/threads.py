@@ -111,12 +111,18 @@ def _blas() -> Any:
     return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
-@contextlib.contextmanager
-def serial_blas() -> Iterator[None]:
+def serial_blas(shape: tuple[int, int] | None = None) -> contextlib.AbstractContextManager[None]:
     """Hold BLAS to one thread: its idle threads spin on the cores that the passes need.
 
-    The setting is global, so the last of several overlapping fits restores it.
+    Given the rows and coefficients of a problem too small for BLAS to use threads, do nothing.
     """
+    small = shape is not None and shape[0] < 2000 and shape[1] < 64
+    return contextlib.nullcontext() if small else _serial_blas()
+
+
+@contextlib.contextmanager
+def _serial_blas() -> Iterator[None]:
+    """The setting is global, so the last of several overlapping fits restores it."""
     process = _process
     with process.blas:
         if not process.blas_users:

@@ -62,7 +62,7 @@ def _sweep_once(rows: LocalRows, positive: Any, unit: float, coef: Array, interc
     sweep = Sweep(rows, positive, unit)
     sweep.coef[:], sweep.intercept[:] = coef, intercept
     sweep.run()
-    return sweep.totals, sweep.gradient
+    return sweep.totals.copy(), sweep.gradient.copy()
 
 
 def _stepper(rows: Rows, positive: Any, state: _State, frame: Array, *settings: Any) -> Any:
@@ -89,8 +89,7 @@ def _stepper(rows: Rows, positive: Any, state: _State, frame: Array, *settings: 
     coef, intercept = point[:, 1:], point[:, 0].copy()
 
     def over_partitions(n_passes: int, costs: Array) -> None:
-        parts = rows.apply(_sweep_once, positive, unit, coef, intercept)
-        totals, gradient = (sum(column) for column in zip(*parts, strict=True))
+        totals, gradient = rows.total(_sweep_once, positive, unit, coef, intercept)
         compiled.step(totals, gradient, coef, intercept, *shared, costs, *settings)
 
     return over_partitions
@@ -149,8 +148,9 @@ def _run(
     return [runs[problem] for problem in range(count)]
 
 
-def _check_finite(rows: LocalRows) -> None:
+def _check_finite(rows: LocalRows) -> bool:
     rows.X.check_finite()
+    return True
 
 
 def descend(

@@ -1,0 +1,82 @@
+"""Cross-validation folds as weights on the same X, and their scores."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from .. import parameters
+from ..data.rows import LocalRows, Rows
+from ..data.matrix import Array
+
+
+class Fold(NamedTuple):
+    train: Rows
+    test: Rows
+    test_indices: Array | None
+
+
+def _in_fold(rows: LocalRows, fold: int, n_folds: int, inside: bool) -> LocalRows:
+    """Deal each class's rows to the folds in turn, from a fold that differs between partitions."""
+    turn = np.empty(rows.shape[0], np.intp)
+    turn[np.argsort(rows.y, kind="stable")] = np.arange(rows.shape[0]) + rows.part
+    return rows.reweighted(((turn % n_folds == fold) == inside).astype(float))
+
+
+def split(rows: Rows, cv: Any, X: Any, y: Any, split_params: dict[str, Any]) -> tuple[int, Iterator[Fold]]:
+    """The number of folds, and the folds, made one at a time."""
+    if not isinstance(rows, LocalRows):
+        if not (cv is None or isinstance(cv, int | np.integer)):
+            raise TypeError("With Dask collections, cv must be a number of folds.")
+        n_folds = 5 if cv is None else parameters.count("cv", cv, least=2)
+        return n_folds, (
+            Fold(rows.transformed(_in_fold, fold, n_folds, False), rows.transformed(_in_fold, fold, n_folds, True), None)
+            for fold in range(n_folds)
+        )
+    n, grouped = rows.shape[0], rows.trials is not None
+    targets = rows.y if grouped else rows.y.astype(np.intp)
+    splitter = check_cv(cv, targets, classifier=not grouped)
+    counted = cv is None or isinstance(cv, int | np.integer)
+    indices = list(splitter.split(X, targets if counted else y, **split_params))
+    if not indices:
+        raise ValueError("cv gives no folds. If it is a generator, it was used up: pass a list.")
+
+    def fold(train: Any, test: Any) -> Fold:
+        train, test = np.arange(n)[train], np.arange(n)[test]
+        counts = (np.bincount(part, minlength=n).astype(float) for part in (train, test))
+        return Fold(*map(rows.reweighted, counts), test)
+
+    return len(indices), (fold(*pair) for pair in indices)
+
+
+def unweighted_test(fold: Fold) -> Fold:
+    """For a scorer that has asked, by metadata routing, not to be given the weights."""
+    test = fold.test
+    if not isinstance(test, LocalRows) or fold.test_indices is None:
+        return fold
+    counts = np.bincount(fold.test_indices, minlength=test.shape[0]).astype(float)
+    return fold._replace(test=LocalRows(test.X, test.y, test.n_scores, counts, test.offset))
+
+
+def _log_loss(test: Rows, theta: Array) -> float:
+    return -test.evaluate(theta)[0] / test.class_totals.sum()
+
+
+def _hits(rows: LocalRows, theta: Array) -> tuple[float]:
+    scores = rows.scores(theta)
+    binary = rows.n_scores == 1
+    right = np.where(scores[:, 0] > 0, rows.y, 1 - rows.y) if binary else scores.argmax(axis=1) == rows.y
+    return (float((right * rows.weights).sum()),)
+
+
+def _accuracy(test: Rows, theta: Array) -> float:
+    return test.total(_hits, theta)[0] / test.class_totals.sum()
+
+
+# Scores that are sums over rows. They need no copy of the test rows, and know of every class.
+SUMMED: dict[Any, Callable[[Rows, Array], float]] = {
+    None: _log_loss,
+    "neg_log_loss": _log_loss,
+    "accuracy": _accuracy,
+}

@@ -1,0 +1,1 @@
+"""Loss plus penalty, in centred and scaled coordinates, without touching X."""

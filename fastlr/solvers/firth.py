@@ -1,0 +1,145 @@
+"""Firth's estimate, and the profile of its penalised likelihood."""
+
+import math
+
+import numpy as np
+
+from ..data.matrix import Array
+from ..data.rows import Rows
+from ..kernels import threads
+from ..objective.firth import FirthObjective
+from ..objective.logistic import Objective, Point, dot
+from ..objective.penalty import Penalty
+from ..progress import SILENT
+from . import costs
+from .identification import Identification, plain_gram, split
+from .loop import Goal, Outcome, Step, minimise
+from .memory import Memory
+from .problem import STANDARD_ERROR_GAP, Problem, Settings, Solution
+
+MOST_PROFILE_STEPS = 60
+
+
+class Scoring:
+    """L-BFGS from the Fisher information, which each evaluation yields anyway.
+
+    Steps leave `held @ t` as it is.
+    """
+
+    def __init__(self, objective: FirthObjective, held: Array | None = None) -> None:
+        self.objective, self.held = objective, held
+        self.memory = Memory(objective.shape[0], math.inf)
+        self.root = objective.root
+
+    def propose(self, point: Point, goal: float) -> Step:
+        root = self.root
+        if self.held is not None:
+            fixed = np.linalg.qr((self.held @ root).T)[0]
+            root = root - root @ fixed @ fixed.T
+        direction = -self.memory.solve(point.gradient, lambda g: root @ (root.T @ g), False)
+        slope = dot(point.gradient, direction)
+        return Step(direction, slope, abs(slope))
+
+    def learn(self, old: Point, new: Point, length: float) -> None:
+        self.root = self.objective.root
+        if old.value - new.value > 1 / self.objective.weight:  # too far apart to share a curvature
+            self.memory.pairs.clear()
+        else:
+            self.memory.add(old, new)
+
+    def improve(self) -> bool:
+        remembered = bool(self.memory.pairs)
+        self.memory.pairs.clear()
+        return remembered
+
+
+def firth_objective(rows: Rows, fit_intercept: bool) -> tuple[FirthObjective, Identification]:
+    plain = Objective(rows, Penalty(), fit_intercept)
+    costs.require_hessian(rows, "Firth's method")
+    gram = plain_gram(plain, np.zeros(plain.shape), None)
+    flat, basis, redundant = split(gram)
+    if not fit_intercept:  # `plain_gram` sets the intercept apart; leave it out of the basis too
+        basis = split(gram[:-1, :-1])[1]
+        basis = np.vstack((basis, np.zeros(basis.shape[1])))
+    found = Identification(redundant, np.zeros_like(redundant), False, flat)
+    return FirthObjective(rows, fit_intercept, basis), found
+
+
+def _goal(objective: Objective, target: float = 1e-6) -> Goal:
+    gap = STANDARD_ERROR_GAP * min(target, 1e-6) * 1e4 / objective.weight
+    return Goal(0.0, floor=max(gap, 1e-24))
+
+
+def solve(rows: Rows, settings: Settings) -> Solution:
+    with threads.serial_blas(rows.shape):
+        objective, found = firth_objective(rows, settings.fit_intercept)
+        theta = None
+        if not costs.is_tiny(rows):  # a weak ridge gets close, with far cheaper steps
+            near = Problem(rows, settings._replace(max_iter=50, progress=SILENT))
+            theta = near.solve(Penalty(l2=0.01, standardize=True)).theta
+        point, goal = objective.evaluate(*objective.start(theta)), _goal(objective, settings.target)
+        if point.value == math.inf:
+            point = objective.evaluate(*objective.start())
+        outcome = minimise(objective, point, Scoring(objective), goal, settings.max_iter, settings.progress)
+    converged = outcome.gap <= 50 * STANDARD_ERROR_GAP / objective.weight
+    gap = outcome.gap / max(abs(outcome.point.value), 1e-300)
+    return Solution(outcome.point.theta, outcome.n_iter, gap, converged, outcome.stalled, found)
+
+
+def _held_at(objective: FirthObjective, start: Point, held: Array, values: Array, root: Array) -> Outcome:
+    """The least objective where held @ t = values, reached from `start` in as few hops as work."""
+    along = held @ root
+    for _ in range(MOST_PROFILE_STEPS):
+        move, length = root @ np.linalg.pinv(along) @ (values - held @ start.t), 1.0
+        while (point := objective.evaluate(start.t + length * move)).value == math.inf:
+            length /= 2
+        outcome = minimise(objective, point, Scoring(objective, held), _goal(objective), 500, SILENT)
+        if length == 1:
+            return outcome
+        start = outcome.point
+    return outcome._replace(gap=math.inf)
+
+
+class Profile:
+    """Penalised likelihood-ratio tests and intervals, for linear functions of t."""
+
+    def __init__(self, objective: FirthObjective, theta: Array) -> None:
+        self.objective, self.best = objective, objective.evaluate(*objective.start(theta))
+        self.root = objective.root
+
+    def _statistic(self, outcome: Outcome) -> float:
+        if outcome.gap * self.objective.weight > 1e-6:
+            return math.nan
+        return max(2 * self.objective.weight * (outcome.point.value - self.best.value), 0.0)
+
+    def test(self, held: Array) -> float:
+        """Twice the penalised log-likelihood that is lost by setting held @ t to 0."""
+        return self._statistic(_held_at(self.objective, self.best, held, np.zeros((len(held), 1)), self.root))
+
+    def test_columns(self) -> float:
+        """The same, for setting every coefficient but the intercept to 0."""
+        basis = self.objective.basis
+        if self.objective.fit_intercept:  # centred columns are orthogonal to the intercept
+            basis = basis.copy()
+            basis[-1] = 0
+        directions, sizes, _ = np.linalg.svd(basis, full_matrices=False)
+        return self.test(directions[:, sizes > 1e-8].T)
+
+    def limit(self, row: Array, z: float) -> float:
+        """The value of row @ t at which the signed root of the statistic is z, by secant steps."""
+        held, estimate = row[None], dot(row, self.best.t)
+        error = float(np.linalg.norm(row @ self.root)) / math.sqrt(self.objective.weight)
+        point, last, distance, low, high = self.best, (0.0, 0.0), abs(z), 0.0, math.inf
+        for _ in range(MOST_PROFILE_STEPS):
+            value = estimate + math.copysign(distance, z) * error
+            outcome = _held_at(self.objective, point, held, np.array([[value]]), self.root)
+            point, reached = outcome.point, math.sqrt(self._statistic(outcome))
+            if abs(reached - abs(z)) < 1e-7:
+                return value
+            low, high = (distance, high) if reached < abs(z) else (low, distance)
+            slope = (reached - last[1]) / (distance - last[0]) if distance != last[0] else 0.0
+            last = distance, reached
+            distance = distance + (abs(z) - reached) / slope if slope > 0 else math.inf
+            if not low < distance < min(high, 4 * last[0]):
+                distance = min((low + high) / 2, 4 * last[0])
+        return math.nan

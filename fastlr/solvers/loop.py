@@ -1,0 +1,99 @@
+"""The outer loop of every solver but descent: a model proposes a step, and a search shortens it."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..data.matrix import Array
+from ..objective.logistic import Objective, Point
+from ..progress import Progress
+
+ARMIJO = 1e-4
+MOST_TRIALS = 40
+IDLE_STEPS = 4  # steps in a row that gain nothing above rounding, before that counts as a stall
+LONGEST_STEP = 20.0  # no coordinate grows by more than this times (1 + the largest) at once
+
+
+class Step(NamedTuple):
+    direction: Array
+    slope: float  # the change in the objective that a whole step promises, to first order
+    gap: float  # an estimate, on the safe side, of the distance in value to the optimum
+    project: Callable[[Array], Array] | None = None
+
+
+class Model(Protocol):
+    """A local model of the objective."""
+
+    def propose(self, point: Point, goal: float) -> Step:
+        """The next step. A gap within `goal` ends the fit, so the model must be sure of it."""
+
+    def learn(self, old: Point, new: Point, length: float) -> None:
+        """Take note of a step that was made."""
+
+    def improve(self) -> bool:
+        """After a stall, turn to a more exact model. False if there is none."""
+
+
+class Goal(NamedTuple):
+    """Stop at a gap of `relative` times the value, and of at most `absolute`."""
+
+    relative: float
+    absolute: float = math.inf
+    floor: float = 0.0  # but never ask for less than this
+
+    def at(self, value: float) -> float:
+        return max(min(self.relative * abs(value), self.absolute), self.floor)
+
+
+class Outcome(NamedTuple):
+    point: Point
+    n_iter: int
+    gap: float  # absolute
+    stalled: bool = False
+
+
+def search(objective: Objective, point: Point, step: Step) -> tuple[Point | None, float]:
+    """Backtrack until the value falls by a share of what the slope promises."""
+    length, longest = 1.0, float(np.abs(step.direction).max())
+    if longest > LONGEST_STEP:
+        length = min(1.0, LONGEST_STEP * (1 + float(np.abs(point.t).max())) / longest)
+    for _ in range(MOST_TRIALS if step.slope < 0 and longest < math.inf else 0):
+        t = point.t + (step.direction if length == 1 else length * step.direction)
+        new = objective.evaluate(t if step.project is None else step.project(t))
+        rise, promised = new.value - point.value, length * step.slope
+        if rise <= ARMIJO * promised or max(rise, -promised) <= objective.noise(point):
+            return new, length
+        parabola = promised / (2 * (promised - rise)) if rise < math.inf else 0.0
+        length *= min(max(parabola, 0.1), 0.5)
+    return None, 0.0
+
+
+def minimise(
+    objective: Objective,
+    point: Point,
+    model: Model,
+    goal: Goal,
+    max_iter: float,
+    progress: Progress,
+) -> Outcome:
+    """Step until the gap is within the goal, `max_iter` steps are made, or rounding takes over."""
+    n_iter, idle, best_gap = 0, 0, math.inf
+    while True:
+        wanted = goal.at(point.value)
+        step = model.propose(point, wanted)
+        if step.gap <= wanted or n_iter >= max_iter:
+            return Outcome(point, n_iter, step.gap)
+        new, length = search(objective, point, step) if idle < IDLE_STEPS else (None, 0.0)
+        if new is None:
+            if not model.improve():
+                return Outcome(point, n_iter, model.propose(point, math.inf).gap, stalled=True)
+            idle = 0
+            continue
+        gain = point.value - new.value
+        moving = step.gap < best_gap / 2 or gain > 1e-9 * abs(new.value) or gain > objective.noise(new)
+        idle, best_gap = 0 if moving else idle + 1, min(best_gap, step.gap)
+        model.learn(point, new, length)
+        point, n_iter = new, n_iter + 1
+        progress(gap=step.gap / max(abs(point.value), 1e-300))

@@ -1,0 +1,69 @@
+"""Approximations of the Hessian that are cheap to solve with, from the cheapest to the best."""
+
+import numpy as np
+
+from ..data.matrix import Array
+from ..objective.logistic import Objective, Point, dot
+from .costs import Plan
+from .factor import Factor
+
+# With more columns than rows can determine, many directions have the penalty's curvature alone.
+# Scaling columns fully would spread that one eigenvalue out.
+import os
+DATA_SHARE = float(os.environ.get("DS", 0.1))
+
+
+def typical_curvature(objective: Objective, loss: float) -> float:
+    """A row's p(1 - p), on average and for one score, follows the loss."""
+    return min(max(abs(loss) / 3, 1e-100), 0.25) / max(objective.shape[1] / 2, 1)
+
+
+class Diagonal:
+    """The columns' variances and the penalty. It needs no pass."""
+
+    def __init__(self, objective: Objective, point: Point, data_share: float = DATA_SHARE) -> None:
+        self.objective, self.curvature = objective, typical_curvature(objective, point.loss)
+        diagonal = data_share * self.curvature * objective.variance + objective.l2
+        diagonal[-1] = self.curvature
+        self.inverse = objective.moves / np.maximum(diagonal, 1e-200)
+
+    def solve(self, gradient: Array) -> Array:
+        return gradient * self.inverse
+
+    def bound(self, gradient: Array) -> float:
+        """The gap is at most Σ g² / (2·l2), since the penalty alone curves that much."""
+        least = np.maximum(self.objective.l2, 1e-200)
+        least[-1] = self.curvature / 100
+        return dot(gradient, gradient / least) / 2
+
+
+class ByClass:
+    """The softmax Hessian without the blocks that couple classes."""
+
+    def __init__(self, objective: Objective, theta: Array, plan: Plan) -> None:
+        self.factors = [
+            Factor(objective.regularise(objective.class_hessian(theta, k, plan.share, plan.dtype)))
+            for k in range(objective.shape[1])
+        ]
+
+    def solve(self, gradient: Array) -> Array:
+        step = np.empty(gradient.shape)
+        for k, factor in enumerate(self.factors):
+            step[:, k] = factor.solve(gradient[:, k])
+        step -= step.mean(axis=1, keepdims=True)  # moving all classes alike changes no probability
+        return step
+
+
+class Whole:
+    """The Hessian."""
+
+    def __init__(self, objective: Objective, theta: Array, plan: Plan) -> None:
+        H = objective.hessian(theta, plan.share, plan.dtype)
+        if (k := len(H)) > 1:  # stiffen the direction that moves all classes alike
+            H += (np.einsum("aiaj->ij", H) / k**2)[:, None]
+        self.H = objective.regularise(H)
+        self.factors = [Factor(self.H)]
+
+    def solve(self, gradient: Array) -> Array:
+        step = self.factors[0].solve(gradient.T.ravel())
+        return np.ascontiguousarray(step.reshape(gradient.shape[::-1]).T, dtype=float)

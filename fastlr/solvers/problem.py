@@ -1,0 +1,166 @@
+"""Choose the method from the shape of the data, and run it to the promised gap."""
+
+import contextlib
+import functools
+import math
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.matrix import Array
+from ..data.rows import LocalRows, Rows
+from ..kernels import threads
+from ..objective.logistic import Objective, Point
+from ..objective.penalty import Penalty
+from ..progress import SILENT, Progress
+from . import costs, row_space, screening
+from .identification import Identification, identify, is_clearly_determined
+from .loop import Goal, Outcome, minimise
+from .proximal import TIE, Proximal, urgency
+from .quasi_newton import DIAGONAL, WHOLE, QuasiNewton
+
+ROUNDING = 1e-22  # a relative gap at which the coefficients have about eleven digits
+SMALLEST_TARGET = 1e-14  # a gap that can still be vouched for
+# Without a penalty, in units of the summed loss. It leaves each coefficient within 1e-4 of its
+# standard error, and drives separated rows far enough to be recognised.
+STANDARD_ERROR_GAP = 1e-8
+
+
+class Settings(NamedTuple):
+    fit_intercept: bool = True
+    target: float = 1e-6  # the relative gap
+    max_iter: float = math.inf
+    progress: Progress = SILENT
+
+
+class Solution(NamedTuple):
+    theta: Array
+    n_iter: int
+    gap: float  # relative
+    converged: bool
+    stalled: bool
+    identification: Identification | None = None
+
+
+class Problem:
+    """Rows to be fitted under one penalty, or under one strength of it after another."""
+
+    def __init__(self, rows: Rows, settings: Settings) -> None:
+        self.rows, self.settings = rows, settings
+        self.theta: Array | None = None  # where the next fit starts
+        self.model: Any = None
+        self.smaller: Problem | None = None
+        self.columns = np.arange(0)
+
+    def _goal(self, penalty: Penalty, objective: Objective) -> Goal:
+        target, tiny = self.settings.target, costs.is_tiny(self.rows)
+        relative = ROUNDING if tiny else max(target, ROUNDING)
+        if not len(penalty.free_columns(self.rows.shape[1])):
+            return Goal(relative)
+        gap = STANDARD_ERROR_GAP / max(objective.weight, self.rows.shape[0])
+        return Goal(relative, gap, gap * min(target, 1e-6) * 1e4)
+
+    def _from_sample(self, objective: Objective) -> tuple[Array | None, int]:
+        """A start from a loose fit on a sample, itself started likewise, and the metric it used."""
+        sample = self.rows.sample()
+        if sample is None:
+            return None, DIAGONAL
+        n = sample.shape[0]
+        rough = Objective(sample, objective.penalty, objective.fit_intercept)
+        # What few rows cannot determine stays near 0, and separation in the sample does no harm.
+        rough.add_ridge(np.minimum(7 * rough.l2, float(os.environ.get("R1", 30)) / n) + float(os.environ.get("R2", 0.1)) / n)
+        problem = Problem(sample, self.settings._replace(max_iter=30, progress=SILENT))
+        noise = math.prod(objective.shape) / n  # about what the sample's own optimum is off by
+        outcome = problem._minimise(rough, Goal(math.inf, float(os.environ.get("N", 0.2)) * noise))
+        return outcome.point.theta, getattr(problem.model, "rung", DIAGONAL)
+
+    def _minimise(self, objective: Objective, goal: Goal, spent: int = 0) -> Outcome:
+        theta, rung = self.theta, getattr(self.model, "rung", DIAGONAL)
+        if theta is None:
+            theta, rung = self._from_sample(objective)
+        if objective.penalty.is_smooth:
+            self.model = QuasiNewton(objective, rung)
+        elif isinstance(self.model, Proximal):
+            self.model.retarget(objective)
+        else:
+            self.model = Proximal(objective)
+        start = objective.start(theta)
+        self.model.prepare(*start)
+        point = objective.evaluate(*start)
+        if theta is not None and not point.value < math.log(max(self.rows.n_scores, 2)) + 1:
+            plain = objective.evaluate(*objective.start())
+            if not point.value < plain.value:
+                point = plain
+                self.model.prepare(point.t, point.theta)
+        left = self.settings.max_iter - spent
+        outcome = minimise(objective, point, self.model, goal, left, self.settings.progress)
+        self.theta = outcome.point.theta
+        return outcome._replace(n_iter=outcome.n_iter + spent)
+
+    def _through_row_space(self, objective: Objective, goal: Goal) -> Outcome:
+        assert isinstance(self.rows, LocalRows)
+        penalty, fit_intercept = objective.penalty, objective.fit_intercept
+        if self.smaller is None:
+            self.space = row_space.RowSpace(self.rows, penalty, fit_intercept)
+            self.smaller = Problem(self.space.rows, self.settings)
+        small = Objective(self.space.rows, self.space.penalty.at(1 / penalty.l2, 0), fit_intercept)
+        outcome = self.smaller._minimise(small, goal)
+        self.theta = self.space.expand(outcome.point.theta)
+        point = objective.evaluate(*objective.start(self.theta))
+        lost = abs(point.value - outcome.point.value)  # to rounding in K
+        if lost <= 1e-3 * self.settings.target * point.value:
+            return outcome._replace(point=point, gap=outcome.gap + lost)
+        return self._minimise(objective, goal, outcome.n_iter)
+
+    def _screened(self, objective: Objective, goal: Goal) -> Outcome:
+        assert isinstance(self.rows, LocalRows)
+        point, outcome = objective.evaluate(*objective.start(self.theta)), None
+        while True:
+            urgencies = urgency(objective, point, objective.steepest(point))
+            wanted = urgencies > 1 + TIE
+            missing = np.count_nonzero(wanted) - np.count_nonzero(wanted[self.columns])
+            if outcome and (not missing or outcome.n_iter >= self.settings.max_iter):
+                return outcome._replace(point=point, gap=math.inf if missing else outcome.gap)
+            if missing or self.smaller is None:
+                columns = screening.candidates(objective, urgencies)
+                self.columns = np.union1d(columns, self.columns) if outcome else columns
+                self.smaller = Problem(self.rows.take_columns(self.columns), self.settings)
+                self.smaller.theta = point.theta[np.append(self.columns, -1)]
+            small = Objective(self.smaller.rows, objective.penalty.on(self.columns), objective.fit_intercept)
+            outcome = self.smaller._minimise(small, goal, outcome.n_iter if outcome else 0)
+            self.theta = np.zeros(objective.shape)
+            self.theta[np.append(self.columns, -1)] = outcome.point.theta
+            point = objective.evaluate(*objective.start(self.theta))
+
+    def _identify(self, objective: Objective, point: Point) -> tuple[Array, Identification | None]:
+        free = objective.penalty.free_columns(self.rows.shape[1])
+        whole = getattr(self.model, "rung", None) == WHOLE and self.model.metric is not None
+        if not len(free) or (whole and is_clearly_determined(objective, self.model.metric.H)):
+            return point.theta, None
+        found = identify(objective, point, free)
+        if found.flat is not None and found.flat.size and objective.lower is None:
+            least = objective.evaluate(point.t - found.flat @ (found.flat.T @ point.t))
+            if least.value <= point.value + 1e-3 * self.settings.target * point.value:
+                point = least
+        return point.theta, found
+
+    def solve(self, penalty: Penalty) -> Solution:
+        rows, settings = self.rows, self.settings
+        with threads.serial_blas((rows.shape[0], rows.shape[1] * rows.n_scores)):
+            objective = Objective(rows, penalty, settings.fit_intercept)
+            goal = self._goal(penalty, objective)
+            if screening.applies(rows, penalty):
+                outcome = self._screened(objective, goal)
+            elif row_space.applies(rows, penalty) and not costs.is_tiny(rows):
+                outcome = self._through_row_space(objective, goal)
+            else:
+                outcome = self._minimise(objective, goal)
+            point = outcome.point
+            promised = goal._replace(relative=max(settings.target, SMALLEST_TARGET), absolute=50 * goal.absolute)
+            converged = outcome.gap <= promised.at(point.value)
+            theta, found = self._identify(objective, point)
+        if penalty.bounds is not None:
+            theta = objective.on_bounds(point.t, theta)
+        gap = outcome.gap / max(abs(point.value), 1e-300)
+        return Solution(theta, outcome.n_iter, gap, converged, outcome.stalled, found)

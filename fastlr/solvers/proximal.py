@@ -1,0 +1,153 @@
+"""The model for the lasso and for bounds.
+
+Proximal Newton on the Hessian of a working set of columns, where that is affordable. Otherwise
+L-BFGS within the current orthant, which needs nothing but the same parallel passes.
+"""
+
+import math
+import os
+
+import numpy as np
+
+from ..data.matrix import Array
+from ..objective.logistic import Objective, Point, dot
+from . import costs
+from .loop import Step
+from .memory import Memory
+from .metrics import Diagonal
+from .quadratic import Quadratic
+from .quasi_newton import PATIENCE, SAMPLING_MARGIN, STALE_AFTER
+
+AFFORDABLE = float(os.environ.get("PA", 12))
+ALL_COLUMNS = 40  # with this few, choosing a working set costs more than it saves
+FEWEST_ENTERING = 30
+TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
+
+
+def urgency(objective: Objective, point: Point, steepest: Array) -> Array:
+    """For each column, |gradient| / l1, which is over 1 if it should enter; inf if it is in use."""
+    l1, t = objective.l1[:-1], point.t[:-1]
+    ratio = np.abs(point.gradient[:-1]) / np.maximum(l1, 1e-200)
+    if objective.lower is not None:
+        ratio[(steepest[:-1] == 0) & (ratio > 1)] = 0.0
+    ratio[t != 0] = np.inf
+    return ratio[:, 0] if ratio.shape[1] == 1 else ratio.max(axis=1)
+
+
+def most_urgent(urgencies: Array, count: int) -> Array:
+    if count >= len(urgencies):
+        return np.arange(len(urgencies))
+    return np.sort(np.argpartition(-urgencies, count)[:count])
+
+
+class Proximal:
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.care, self.budget = objective, 1.0, AFFORDABLE
+        self.memory = Memory(math.prod(objective.shape), costs.step_work(objective.rows))
+        self.H: Array | None = None
+        self.columns = np.arange(0)
+        self.plan = costs.Plan(1.0, np.float64, 0.0)
+        self.age, self.free = 0, None
+
+    def retarget(self, objective: Objective) -> None:
+        """Go on to another strength of the same penalty, keeping what still holds."""
+        if objective.penalty.l2 != self.objective.penalty.l2:
+            self.H = None
+            self.memory.pairs.clear()
+        self.objective, self.budget, self.age = objective, AFFORDABLE, min(self.age, 1)
+        self.memory.values.clear()
+
+    def prepare(self, t: Array, theta: Array) -> None:
+        """The working set is not known before the gradient."""
+
+    def improve(self) -> bool:
+        if self.budget == math.inf and self.plan.share == 1 and not self.age:
+            return False
+        self.budget, self.care, self.H, self.age = math.inf, self.care * 4, None, 0
+        self.memory.pairs.clear()
+        return True
+
+    def _form(self, point: Point, columns: Array, plan: costs.Plan) -> None:
+        objective, k = self.objective, self.objective.shape[1]
+        H = objective.regularise(objective.hessian(point.theta, plan.share, np.float64, columns), columns)
+        diagonal = H.reshape(-1)[:: len(H) + 1]
+        diagonal += 1e-13 * diagonal + 1e-200
+        self.H, self.columns, self.plan, self.age = H, columns, plan, 0
+        self.formed_at, self.formed_loss = point.t, point.loss
+        self.rows = np.append(columns, -1)
+        self.limits = np.full(len(H), -np.inf), np.full(len(H), np.inf)
+        if objective.lower is not None:
+            self.limits = tuple(np.tile(b[self.rows, 0], k) for b in (objective.lower, objective.upper))
+
+    def _is_stale(self, point: Point, wanted: Array) -> bool:
+        if self.H is None or np.count_nonzero(wanted[self.columns]) < np.count_nonzero(wanted):
+            return True
+        moved = abs(point.loss - self.formed_loss) > STALE_AFTER * point.loss
+        if self.age >= PATIENCE and not moved:
+            self.care *= 4
+        return self.age >= PATIENCE or (moved and self.age >= self.plan.passes / 4)
+
+    def _newton_step(self, point: Point, goal: float, complete: bool) -> Step:
+        objective, k, rows = self.objective, self.objective.shape[1], self.rows
+        start, gradient = point.t[rows].T.ravel(), point.gradient[rows].T.ravel()
+        l1 = objective.l1[rows, 0] if k == 1 else np.tile(objective.l1[rows, 0], k)
+        margin = 2 if self.plan.share == 1 else SAMPLING_MARGIN
+        problem = Quadratic(self.H, gradient.copy(), start.copy(), l1, *self.limits)
+        gain, change = problem.solve(goal / margin), problem.x - start
+        direction = np.zeros(objective.shape)
+        direction[rows] = change.reshape(k, -1).T
+        slope = gradient.dot(change) + l1.dot(np.abs(problem.x) - np.abs(start))
+        gap = margin * abs(gain) + (0.0 if complete else math.inf)
+        return Step(direction, slope, gap, None if objective.lower is None else objective.clip)
+
+    def _orthant_step(self, point: Point, steepest: Array, goal: float) -> Step:
+        objective, t = self.objective, point.t
+        self.H, self.free = None, (steepest != 0) | ((t != 0) & self._inside(t))
+        metric = Diagonal(objective, point, 1.0)
+        inverse = metric.inverse * self.free
+        pairs = self.memory.pairs
+        direction = -self.memory.solve(steepest, lambda g: g * inverse + 1e-30 * g * metric.inverse, True) * self.free
+        # A coordinate at a kink or a bound may only leave it downhill.
+        at_edge = ((t == 0) & (objective.l1 > 0)) | ~self._inside(t)
+        direction[at_edge & (direction * steepest > 0)] = 0.0
+        sign = np.where(t == 0, -steepest, t) * (objective.l1 > 0)
+        slope = dot(steepest, direction)
+        if slope >= 0 and pairs:
+            pairs.clear()
+            return self._orthant_step(point, steepest, goal)
+        gap = max(-slope, self.memory.recent_gain(int(os.environ.get("W", 10))) if slope else 0.0)
+        return Step(direction, slope, gap, lambda new: objective.clip(np.where(new * sign < 0, 0.0, new)))
+
+    def _inside(self, t: Array) -> Array:
+        lower, upper = self.objective.lower, self.objective.upper
+        return np.True_ if lower is None else (t > lower) & (t < upper)
+
+    def propose(self, point: Point, goal: float) -> Step:
+        objective = self.objective
+        steepest = objective.steepest(point)
+        urgencies = urgency(objective, point, steepest)
+        wanted = urgencies > 1 + TIE
+        while True:
+            complete = True
+            if self._is_stale(point, wanted):
+                used, n_wanted = np.count_nonzero(urgencies == np.inf), np.count_nonzero(wanted)
+                count = min(n_wanted + n_wanted // 8 + 5, 2 * used + FEWEST_ENTERING)
+                count = len(wanted) if len(wanted) <= ALL_COLUMNS else min(count, len(wanted))
+                plan = costs.plan(objective.rows, count + 1, care=self.care)
+                if not plan.passes < max(self.budget, len(self.memory.values) / 4):
+                    return self._orthant_step(point, steepest, goal)
+                self._form(point, most_urgent(urgencies, count), plan)
+                complete = count >= n_wanted
+            step = self._newton_step(point, goal, complete)
+            if step.gap > goal or point.t is self.formed_at:
+                return step
+            drift = objective.drift(point.t, self.formed_at)
+            if drift < 50 and step.gap * math.exp(drift) <= goal:
+                return step
+            self.H = None
+
+    def learn(self, old: Point, new: Point, length: float) -> None:
+        self.age += 1
+        self.memory.values.append(new.value)
+        if self.H is None:
+            self.memory.add(old, new, self.free)
