@@ -1,6 +1,5 @@
 """`save` and `load`. The file is a zip of JSON and .npy arrays; docs/files.md describes it."""
 
-import dataclasses
 import datetime
 import decimal
 import json
@@ -118,7 +117,9 @@ def _index(model: LinearClassifier, arrays: list[Any]) -> dict[str, Any]:
                 state[name] = _encode(value, arrays)
         except _Unstorable as error:
             what = "the columns' names or levels" if name == "_design" else name
-            raise TypeError(f"Cannot store a {error} in {what}. Use text or numbers, and refit.") from None
+            raise TypeError(
+                f"Cannot store a {error} in {what}. Use text or numbers, and refit."
+            ) from None
     if lost:
         message = (
             f"The file cannot store these parameters, which load as their defaults: "
@@ -165,7 +166,10 @@ def _read(archive: zipfile.ZipFile) -> Any:
         raise ValueError(f"its format is {index['format']!r}, version {index['version']}")
     if index["version"] > VERSION:
         raise _Newer(f"format version {index['version']}, from fastlr {index.get('written_by')}")
-    params, state = ({name: _decode(value, archive) for name, value in index[part].items()} for part in ("params", "state"))
+    params, state = (
+        {name: _decode(value, archive) for name, value in index[part].items()}
+        for part in ("params", "state")
+    )
     model = ESTIMATORS[index["estimator"]](**params)
     vars(model).update({name: value for name, value in state.items() if _is_state(name)})
     model._predictor()
@@ -179,7 +183,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             with zipfile.ZipFile(file) as archive:
                 return _read(archive)
         except _Newer as error:
-            raise ValueError(f"{path} is newer than this fastlr can read ({error}). Upgrade fastlr.") from None
+            raise ValueError(
+                f"{path} is newer than this fastlr can read ({error}). Upgrade fastlr."
+            ) from None
         except ImportError:
             raise
         except Exception as error:  # damage can surface anywhere in zipfile, json or NumPy

@@ -48,11 +48,15 @@ def _length(block: Any) -> int:
 
 
 def _join(spans: list[tuple[int, int]], *blocks: Any) -> Any:
-    pieces = [np.asarray(block)[start:stop] for block, (start, stop) in zip(blocks, spans, strict=True)]
+    pieces = [
+        np.asarray(block)[start:stop] for block, (start, stop) in zip(blocks, spans, strict=True)
+    ]
     return np.concatenate(pieces) if pieces else np.empty(0)
 
 
-def _on_block(function: Callable[..., Any], number: int, arguments: Any, X: Any, *vectors: Any) -> Any:
+def _on_block(
+    function: Callable[..., Any], number: int, arguments: Any, X: Any, *vectors: Any
+) -> Any:
     if any(np.ndim(vector) and len(vector) != X.shape[0] for vector in vectors):
         raise Misaligned
     if not X.shape[0]:
@@ -103,9 +107,13 @@ class Blocks:
                 self.columns.append([vector] * len(self.X))
                 continue
             blocks = _delayed(vector) if is_dask(vector) else None
-            sizes = (len(vector),) if blocks is None else self._measure(blocks, _known_lengths(vector))
+            sizes = (
+                (len(vector),) if blocks is None else self._measure(blocks, _known_lengths(vector))
+            )
             if sum(sizes) != edges[-1]:
-                raise ValueError(f"X and {name} have inconsistent numbers of samples: {edges[-1]} and {sum(sizes)}.")
+                raise ValueError(
+                    f"X and {name} have inconsistent numbers of samples: {edges[-1]} and {sum(sizes)}."
+                )
             if blocks is None:
                 self.columns.append(np.split(np.asarray(vector), edges[1:-1]))
                 continue
@@ -142,7 +150,9 @@ class Blocks:
         def tree() -> list[Any]:
             level = self.tasks(function, *arguments)
             while len(level) > FAN_IN:
-                level = [dask.delayed(_add)(*level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
+                level = [
+                    dask.delayed(_add)(*level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)
+                ]
             return level
 
         return _add(*self._compute(tree))

@@ -80,7 +80,9 @@ class Design:
                 "as input."
             )
         if names is None and self.has_text_names:
-            message = f"X does not have valid feature names, but {owner} was fitted with feature names"
+            message = (
+                f"X does not have valid feature names, but {owner} was fitted with feature names"
+            )
             warnings.warn(message, stacklevel=4)
         elif self.names is None and names is not None and type(names[0]) is str:
             message = f"X has feature names, but {owner} was fitted without feature names"
@@ -102,7 +104,9 @@ class Design:
             raise ValueError("An offset needs two classes.")
         return offset
 
-    def read(self, X: Any, offset: Any = None, for_fitting: bool = False) -> tuple[Matrix, Array | None]:
+    def read(
+        self, X: Any, offset: Any = None, for_fitting: bool = False
+    ) -> tuple[Matrix, Array | None]:
         """X as the model's matrix, and the offset: its column of X, or else the one given."""
         if type(X) is np.ndarray or not frames.is_frame(X):
             return _with_offset(as_matrix(X, for_fitting), offset)
@@ -155,7 +159,9 @@ class Design:
 
         index = np.int32 if n * len(kept) < 2**31 else np.int64
         data, indices = np.empty((len(kept), n)), np.empty((len(kept), n), index)
-        for slot, (place, start) in enumerate(zip(kept, (np.cumsum(widths) - widths)[kept], strict=True)):
+        for slot, (place, start) in enumerate(
+            zip(kept, (np.cumsum(widths) - widths)[kept], strict=True)
+        ):
             if place in codes:
                 data[slot], indices[slot] = codes[place] >= 0, np.maximum(codes[place], 0) + start
             else:
@@ -171,12 +177,18 @@ def _with_offset(matrix: Matrix, offset: Any) -> tuple[Matrix, Array | None]:
 def _report_unseen(unseen: list[str], reference: bool) -> None:
     found = "X has levels that were not seen in fitting: " + "; ".join(unseen)
     if reference:
-        raise ValueError(f"{found}. Without a penalty they have no estimate: drop those rows, or fit with a finite C.")
+        raise ValueError(
+            f"{found}. Without a penalty they have no estimate: drop those rows, or fit with a finite C."
+        )
     warnings.warn(f"{found}. They contribute 0 to the scores.", stacklevel=6)
 
 
 def _describe_change(before: Sequence[Any], now: Sequence[Any]) -> str:
-    message, old, new = "The feature names should match those that were passed during fit.\n", set(before), set(now)
+    message, old, new = (
+        "The feature names should match those that were passed during fit.\n",
+        set(before),
+        set(now),
+    )
     for title, names in (
         ("Feature names unseen at fit time", new - old),
         ("Feature names seen at fit time, yet now missing", old - new),
@@ -187,7 +199,9 @@ def _describe_change(before: Sequence[Any], now: Sequence[Any]) -> str:
             message += f"{title}:\n" + "".join(f"- {line}\n" for line in lines)
     if old == new:
         moved = next((name for name, was in zip(now, before, strict=False) if name != was), now[-1])
-        message += f"Feature names must be in the same order as they were in fit.\n- {moved} has moved\n"
+        message += (
+            f"Feature names must be in the same order as they were in fit.\n- {moved} has moved\n"
+        )
     return message
 
 

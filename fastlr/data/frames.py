@@ -32,6 +32,11 @@ def column_names(X: Any) -> list[Any]:
     return X.columns.tolist() if pandas else nw.from_native(X, eager_only=True).columns
 
 
+def like(X: Any, columns: dict[Any, Array]) -> Any:
+    """A frame of these columns from the same library as X."""
+    return nw.from_dict(columns, backend=nw.get_native_namespace(X)).to_native()
+
+
 def numbers_in_place(X: Any) -> Array | None:
     """The frame as one array if it has only plain numbers: a view, where the frame allows."""
     if nw.dependencies.is_pandas_dataframe(X):  # Narwhals would take microseconds for each column
@@ -64,7 +69,9 @@ def _sorted(name: Any, levels: list[Any], codes: Array) -> Factor:
 
 def _pandas_factor(name: Any, column: Any) -> Factor | Array:
     declared = column.dtype.name == "category"
-    codes, levels = (column.array.codes, column.array.categories) if declared else column.factorize()
+    codes, levels = (
+        (column.array.codes, column.array.categories) if declared else column.factorize()
+    )
     if codes.min() < 0:
         raise _missing(name, int(codes.argmin()))
     if declared:
@@ -118,12 +125,18 @@ def check_levels(name: Any, levels: list[Any], n_rows: int) -> None:
     start = f"Column {name!r} is text with {len(levels):,} distinct values"
     for pattern, what, remedy in (
         (DATE, "dates", "Derive numbers or categories from it, or drop it."),
-        (NUMBER, "numbers", "Convert it to a number type (read_csv has na_values, decimal and thousands)."),
+        (
+            NUMBER,
+            "numbers",
+            "Convert it to a number type (read_csv has na_values, decimal and thousands).",
+        ),
     ):
         others = [level for level in levels if not pattern.fullmatch(level)]
         if len(others) <= 0.2 * len(levels):
             example = next(level for level in levels if pattern.fullmatch(level))
             rest = f", apart from {others[:3]}" if others else ""
-            raise ValueError(f"{start} that look like {what}, as {example!r}{rest}. {remedy} {advice}")
+            raise ValueError(
+                f"{start} that look like {what}, as {example!r}{rest}. {remedy} {advice}"
+            )
     if len(levels) > 0.5 * n_rows:
         raise ValueError(f"{start} in {n_rows:,} rows, like row identifiers. Drop it. {advice}")

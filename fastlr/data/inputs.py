@@ -9,7 +9,7 @@ import numpy as np
 from .dense import Dense
 from .matrix import Array, Matrix
 
-NATIVE = {np.dtype(name) for name in "f8 f4 i8 i4 i2 i1 u8 u4 u2 u1".split()}
+NATIVE = {np.dtype(name) for name in ["f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1"]}
 
 
 def is_sparse(X: Any) -> bool:

@@ -73,7 +73,9 @@ def load(
         from .partitions import load_partitions
 
         vectors = {"y": y, "sample_weight": sample_weight, "offset": offset, "trials": trials}
-        rows, classes, design = load_partitions(X, vectors | {"clusters": clusters}, reference, design)
+        rows, classes, design = load_partitions(
+            X, vectors | {"clusters": clusters}, reference, design
+        )
     else:
         if design is None:
             design, matrix, offset = learn(X, reference, offset)

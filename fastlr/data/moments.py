@@ -23,7 +23,9 @@ class Moments(NamedTuple):
         """From Σw·d, Σw·d² and max |d|, where d = (x - shift)·unit."""
         first, second = sums[0] / weight, sums[1] / weight
         spread = np.sqrt(np.maximum(second - first * first, 0.0))
-        return cls(shift + first / unit, spread / unit, (sums[2] + np.abs(first)) / unit, weight)
+        return cls(
+            shift + first / unit, spread / unit, (sums[2] + np.abs(first)) / unit, float(weight)
+        )
 
     @classmethod
     def merge(cls, parts: Sequence["Moments"]) -> "Moments":

@@ -68,7 +68,9 @@ def _survey(*given: Any) -> Survey:
     return Survey(rows.shape[0], classes, rows.class_totals, moments, sample)
 
 
-def _grams(rows: LocalRows, theta: Array, request: GramRequest, moments: Moments) -> tuple[Any, ...]:
+def _grams(
+    rows: LocalRows, theta: Array, request: GramRequest, moments: Moments
+) -> tuple[Any, ...]:
     rows.moments = moments
     return *rows.evaluate(theta), rows.grams(theta, request)
 
@@ -86,7 +88,9 @@ class PartitionedRows(Rows):
         stacked = sparse.vstack(list(map(sparse.csr_array, X))) if self.is_sparse else np.vstack(X)
         self.n_scores = recipe.n_scores
         joined = np.concatenate(offset) if self.has_offset else None
-        self._sample = LocalRows(as_matrix(stacked), np.concatenate(y), self.n_scores, np.concatenate(weights), joined)
+        self._sample = LocalRows(
+            as_matrix(stacked), np.concatenate(y), self.n_scores, np.concatenate(weights), joined
+        )
         self.shape = sum(each.n_rows for each in surveys), stacked.shape[1]
         self._evaluated: tuple[Any, ...] = (None,)
 
@@ -128,16 +132,22 @@ class PartitionedRows(Rows):
 
     def sample(self) -> LocalRows | None:
         """Even a poor start saves round trips."""
-        return self._sample if self._sample.class_totals.all() and self._sample.shape[0] > 50 else None
+        return (
+            self._sample if self._sample.class_totals.all() and self._sample.shape[0] > 50 else None
+        )
 
 
 def survey(blocks: Blocks, recipe: Recipe) -> list[Survey]:
     return blocks.map(_survey, recipe, max(SAMPLE_BYTES // len(blocks.X), 1))
 
 
-def _levels(number: int, X: Any, *rest: Any) -> tuple[int, dict[int, tuple[list[Any], list[Any], bool]]]:
+def _levels(
+    number: int, X: Any, *rest: Any
+) -> tuple[int, dict[int, tuple[list[Any], list[Any], bool]]]:
     factors = {i: c for i, c in enumerate(frames.read_columns(X)) if isinstance(c, frames.Factor)}
-    return len(X), {i: (c.levels, observed_levels(c, rest[-1]), c.declared) for i, c in factors.items()}
+    return len(X), {
+        i: (c.levels, observed_levels(c, rest[-1]), c.declared) for i, c in factors.items()
+    }
 
 
 def _learn(X: Any, blocks: Blocks, reference: bool, offset: Any) -> Design:
@@ -148,7 +158,9 @@ def _learn(X: Any, blocks: Blocks, reference: bool, offset: Any) -> Design:
     counts, found = zip(*blocks.map(_levels, reference), strict=True)
     levels = {}
     for place in sorted(set().union(*found) - {design.offset}):
-        listed, observed, declared = zip(*(part[place] for part in found if place in part), strict=True)
+        listed, observed, declared = zip(
+            *(part[place] for part in found if place in part), strict=True
+        )
         seen = set().union(*observed)
         agreed = declared[0] and all(each == listed[0] for each in listed)
         levels[place] = [level for level in listed[0] if level in seen] if agreed else sorted(seen)
@@ -180,4 +192,8 @@ def load_partitions(
     classes = labels.encode(np.concatenate([each.classes for each in surveys]))[0]
     labels.check_classes(classes, sum(each.n_rows for each in surveys))
     recipe = Recipe(design, classes, n_scores(classes))
-    return PartitionedRows(blocks, recipe, [_recoded(each, classes) for each in surveys]), classes, design
+    return (
+        PartitionedRows(blocks, recipe, [_recoded(each, classes) for each in surveys]),
+        classes,
+        design,
+    )

@@ -101,7 +101,11 @@ class Sweep:
     """The fused pass of some rows, bound to its buffers: set `coef` and `intercept`, then run."""
 
     def __init__(
-        self, rows: "LocalRows", positive: Array | None = None, unit: float = 1.0, keep: bool = False
+        self,
+        rows: "LocalRows",
+        positive: Array | None = None,
+        unit: float = 1.0,
+        keep: bool = False,
     ) -> None:
         X, n_scores = rows.X, rows.n_scores if positive is None else len(positive)
         work, block_rows = X.work(n_scores), X.block_rows(n_scores)
@@ -171,7 +175,9 @@ class LocalRows(Rows):
     def repeats(self) -> Array:
         """The sample weights, without the trials."""
         weights = np.ones(self.shape[0]) if self.weights is None else self.weights
-        return weights if self.trials is None else weights / np.where(self.trials > 0, self.trials, 1)
+        return (
+            weights if self.trials is None else weights / np.where(self.trials > 0, self.trials, 1)
+        )
 
     @property
     def work(self) -> float:
@@ -234,7 +240,9 @@ class LocalRows(Rows):
         if weighting == ALL_ROWS:
             return np.ones((1, self.shape[0])), weights
         live = self.live(theta)
-        return np.ascontiguousarray(live[:1] & live[1:] if self.n_scores == 1 else live, float), weights
+        return np.ascontiguousarray(
+            live[:1] & live[1:] if self.n_scores == 1 else live, float
+        ), weights
 
     def grams(self, theta: Array, request: GramRequest) -> Array:
         factors, weights = self._factors(theta, request.weighting)
@@ -299,7 +307,10 @@ class LocalRows(Rows):
             is_rare = rare[self.y.round().astype(np.intp)]
             common, whole = rows[~is_rare[rows]], np.flatnonzero(is_rare)
             if len(whole) <= len(rows):
-                rows, factors = np.r_[common, whole], np.r_[factors[: len(common)], np.ones(len(whole))]
+                rows, factors = (
+                    np.r_[common, whole],
+                    np.r_[factors[: len(common)], np.ones(len(whole))],
+                )
         return self.take(rows, factors)
 
     def sample(self) -> "LocalRows | None":

@@ -76,7 +76,9 @@ class Sparse(Matrix):
 
     def take_columns(self, columns: Array) -> "Sparse":
         edges, indptr = self.edges(self.size, summing=False), np.zeros(self.shape[0] + 1, np.int64)
-        counting = Selection(edges, self._gram_columns(columns), indptr, np.empty(0), np.empty(0, np.int32))
+        counting = Selection(
+            edges, self._gram_columns(columns), indptr, np.empty(0), np.empty(0, np.int32)
+        )
         self.job(select_columns, counting, self.size).run()
         size = np.cumsum(indptr, out=indptr)[-1]
         copying = counting._replace(data=np.empty(size), indices=np.empty(size, np.int32))

@@ -1,18 +1,20 @@
 """What the estimators share: prediction, and replacing the fitted state in one go."""
 
-import dataclasses
+import sys
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
-from ..data import frames
 from ..data.dense import predict_few
 from ..data.design import Design
-from ..data.inputs import NATIVE, as_compressed, as_numbers, as_vector, check_shape, is_dask, is_sparse
+from ..data.inputs import (
+    NATIVE,
+    is_dask,
+    is_sparse,
+)
 from ..data.loading import Table
 from ..data.matrix import Array
 from ..kernels import threads
@@ -25,8 +27,37 @@ FEW_VALUES = 4096  # an X this small is predicted in one direct call
 
 def _gives_probabilities(model: "LinearClassifier") -> bool:
     if vars(model).get("_strategy", getattr(model, "multi_class", None)) == "ovo":
-        raise AttributeError("multi_class='ovo' gives votes, not probabilities: use decision_function.")
+        raise AttributeError(
+            "multi_class='ovo' gives votes, not probabilities: use decision_function."
+        )
     return True
+
+
+class _Coefficients:
+    """`coef_`, withheld from scikit-learn's selectors unless it has one entry for each column.
+
+    They take its places for those of the input columns without checking, and offer no other hook.
+    """
+
+    def __get__(self, model: Any, owner: Any = None) -> Any:
+        if model is None or "coef_" not in model.__dict__:
+            raise AttributeError("coef_ is set by fit.")
+        design = model._design
+        if design is not None and not design.is_plain:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if caller.startswith("sklearn.feature_selection") and (design.widths() != 1).any():
+                raise ValueError(
+                    "This selector needs one coefficient for each column, but categorical columns "
+                    "have one for each level, and an offset has none. Encode the frame first, or "
+                    "use SequentialFeatureSelector."
+                )
+        return model.__dict__["coef_"]
+
+    def __set__(self, model: Any, value: Any) -> None:
+        model.__dict__["coef_"] = value
+
+    def __delete__(self, model: Any) -> None:
+        del model.__dict__["coef_"]
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -38,7 +69,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     _strategy = "multinomial"
     _has_offset = False
 
-    coef_: Any
+    coef_: Any = _Coefficients()
     intercept_: Any
     classes_: Array
     n_jobs: int | None
@@ -97,7 +128,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if kind > SCORES:
             return predict_few(X, coef, intercept, kind | ONE_VS_REST * (self._strategy == "ovr"))
         scores = predict_few(X, coef, intercept, SCORES)
-        return None if scores is None else from_scores(scores, kind, self.classes_, self._strategy, self._ties_are_positive)
+        return (
+            None
+            if scores is None
+            else from_scores(scores, kind, self.classes_, self._strategy, self._ties_are_positive)
+        )
 
     def _predict(self, X: Any, offset: Any, kind: int) -> Any:
         if type(X) is np.ndarray and offset is None and 0 < X.size <= FEW_VALUES and X.ndim == 2:
@@ -109,7 +144,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if is_dask(X):
             from ..data.blocks import Blocks
 
-            return Blocks(X, {"offset": offset}).lazy(predictor.empty(kind), predictor.on_block, kind)
+            return Blocks(X, {"offset": offset}).lazy(
+                predictor.empty(kind), predictor.on_block, kind
+            )
         with threads.limit(self.n_jobs):
             return predictor(X, offset, kind)
 

@@ -10,16 +10,14 @@ from sklearn.utils import _safe_indexing  # documented and public, despite its n
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from .. import parameters
-from ..data import memory
 from ..data.inputs import is_sparse
-from ..data.loading import Table, check_weighted_classes, load
+from ..data.loading import Table, load
 from ..data.matrix import Array
 from ..kernels import threads
 from ..objective.penalty import Penalty
 from ..progress import Progress
-from ..solvers.problem import Settings, Solution
 from . import folds, multiclass, options
-from .fitting import Fit, fit_along, report, without_empty_columns
+from .fitting import Fit, report
 from .logistic import LogisticRegression
 from .optimum import OptimumClassifier
 from .paths import given_Cs
@@ -122,7 +120,11 @@ class LogisticRegressionCV(OptimumClassifier):
             ratios = [0.0]
         if np.ndim(ratios) != 1 or not len(ratios):
             raise parameters.refuse("l1_ratios", ratios, "a list of numbers between 0 and 1")
-        Cs = given_Cs(self.Cs) if np.ndim(self.Cs) else np.logspace(-4, 4, parameters.count("Cs", self.Cs, 1))
+        Cs = (
+            given_Cs(self.Cs)
+            if np.ndim(self.Cs)
+            else np.logspace(-4, 4, parameters.count("Cs", self.Cs, 1))
+        )
         return Cs, np.array([parameters.fraction("l1_ratios", ratio) for ratio in ratios])
 
     def _route(self, sample_weight: Any, params: dict[str, Any]) -> tuple[dict[str, Any], ...]:
@@ -132,16 +134,24 @@ class LogisticRegressionCV(OptimumClassifier):
             routed = process_routing(self, "fit", **weights, **params)
             return routed.splitter.split, routed.scorer.score
         if unknown := set(params) - {"groups"}:
-            raise ValueError(f"Passing {sorted(unknown)} to fit is only supported if enable_metadata_routing=True.")
+            raise ValueError(
+                f"Passing {sorted(unknown)} to fit is only supported if enable_metadata_routing=True."
+            )
         return params, weights
 
-    def _scorer(self, table: Table, fold: folds.Fold, X: Any, y: Any, params: dict[str, Any]) -> Callable[[Fit, Penalty], float]:
+    def _scorer(
+        self, table: Table, fold: folds.Fold, X: Any, y: Any, params: dict[str, Any]
+    ) -> Callable[[Fit, Penalty], float]:
         """A function that scores a fit on the fold's test rows."""
         if not callable(self.scoring) and self.scoring in folds.SUMMED:
             summed = folds.SUMMED[self.scoring]
             return lambda fit, penalty: summed(fold.test, fit.theta)
         rows, test = table.rows, fold.test_indices
-        if test is None or rows.trials is not None or (rows.has_offset and table.design.offset is None):
+        if (
+            test is None
+            or rows.trials is not None
+            or (rows.has_offset and table.design.offset is None)
+        ):
             raise ValueError(
                 "With Dask collections, trials or an array of offsets, scoring must be "
                 "'neg_log_loss' or 'accuracy'."
@@ -165,7 +175,9 @@ class LogisticRegressionCV(OptimumClassifier):
         """The places of the l1_ratio and the C, from scores of (folds, l1_ratios, Cs)."""
         means = np.nan_to_num(scores.mean(axis=0), nan=-np.inf)
         if means.max() == -np.inf:
-            raise ValueError(f"scoring={self.scoring!r} gave NaN at every C. Check that each test fold has every class.")
+            raise ValueError(
+                f"scoring={self.scoring!r} gave NaN at every C. Check that each test fold has every class."
+            )
         place, ratio = np.unravel_index(means.T.argmax(), means.T.shape)
         if self.rule == "1se" and len(scores) > 1:
             error = scores[:, ratio, place].std(ddof=1) / np.sqrt(len(scores))
@@ -202,9 +214,16 @@ class LogisticRegressionCV(OptimumClassifier):
                 for number, fold in enumerate(each_fold):
                     if sample_weight is not None and "sample_weight" not in score_params:
                         fold = folds.unweighted_test(fold)
-                    search.run(number, fold, self._scorer(table, fold, X, y, score_params), progress)
+                    search.run(
+                        number, fold, self._scorer(table, fold, X, y, score_params), progress
+                    )
                 fit, C, ratio = self._final(search)
-        report([s for s in search.solutions if not s.converged] + fit.solutions, fit.columns, table.design, settings)
+        report(
+            [s for s in search.solutions if not s.converged] + fit.solutions,
+            fit.columns,
+            table.design,
+            settings,
+        )
         fitted = self._describe(fit, table, search.shape.at(C, ratio))
         paths = search.paths if settings.fit_intercept else search.paths[..., :-1]
         fitted |= {"C_": C, "l1_ratio_": ratio, "Cs_": Cs, "l1_ratios_": ratios}
@@ -222,28 +241,46 @@ class LogisticRegressionCV(OptimumClassifier):
         ratio_of, place_of = np.transpose([self._choose(fold[None], Cs) for fold in scores])
         theta = search.paths[np.arange(len(scores)), ratio_of, place_of].mean(axis=0).T
         worst = max(search.solutions, key=lambda solution: (not solution.converged, solution.gap))
-        return Fit(theta, None, [worst._replace(identification=None)]), float(Cs[place_of].mean()), float(ratios[ratio_of].mean())
+        return (
+            Fit(theta, None, [worst._replace(identification=None)]),
+            float(Cs[place_of].mean()),
+            float(ratios[ratio_of].mean()),
+        )
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, **params: Any) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, **params: Any
+    ) -> float:
         """The accuracy, or the value of `scoring` if that was given."""
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
         if _is_routing():
             params = process_routing(self, "score", **params).scorer.score
         elif unknown := set(params) - {"sample_weight"}:
-            raise ValueError(f"Passing {sorted(unknown)} to score is only supported if enable_metadata_routing=True.")
+            raise ValueError(
+                f"Passing {sorted(unknown)} to score is only supported if enable_metadata_routing=True."
+            )
         if self.scoring is None or self.scoring == "accuracy":
             return super().score(X, y, params.get("sample_weight"), offset=offset)
         if self.scoring == "neg_log_loss":
             return -self._average(log_losses, X, y, params.get("sample_weight"), offset)
         if offset is not None:
-            raise ValueError(f"scoring={self.scoring!r} cannot take offset=. Fit with the name of a column.")
+            raise ValueError(
+                f"scoring={self.scoring!r} cannot take offset=. Fit with the name of a column."
+            )
         return float(get_scorer(self.scoring)(self, X, y, **params))
 
     def get_metadata_routing(self) -> Any:
         """Metadata goes to the splitter and the scorer, as in scikit-learn."""
-        to_scorer = MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
-        scorer = get_scorer(self.scoring) if self.scoring is not None else get_scorer("neg_log_loss").set_score_request(sample_weight=True) if _is_routing() else None
+        to_scorer = (
+            MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
+        )
+        scorer = (
+            get_scorer(self.scoring)
+            if self.scoring is not None
+            else get_scorer("neg_log_loss").set_score_request(sample_weight=True)
+            if _is_routing()
+            else None
+        )
         return (
             MetadataRouter(owner=type(self).__name__)
             .add_self_request(self)
@@ -265,5 +302,7 @@ def _legacy(fitted: dict[str, Any], classes: Array, no_ratios: bool) -> dict[str
         "l1_ratios_": np.array([None]) if no_ratios else fitted["l1_ratios_"],
         "n_iter_": turned(fitted["n_iter_"])[None],
         "scores_": {key: turned(fitted["scores_"]) for key in keys},
-        "coefs_paths_": {key: turned(fitted["coefs_paths_"][:, :, :, k]) for k, key in enumerate(keys)},
+        "coefs_paths_": {
+            key: turned(fitted["coefs_paths_"][:, :, :, k]) for k, key in enumerate(keys)
+        },
     }

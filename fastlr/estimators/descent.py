@@ -181,4 +181,6 @@ def _attributes(runs: list[Run], rows: Rows) -> dict[str, Any]:
     if rows.n_scores == 1:
         return each[0]
     lists = {name: [attributes[name] for attributes in each] for name in each[0]}
-    return {name: values if name == "costs_" else np.array(values) for name, values in lists.items()}
+    return {
+        name: values if name == "costs_" else np.array(values) for name, values in lists.items()
+    }

@@ -45,14 +45,20 @@ class Fit(NamedTuple):
 
 def without_empty_columns(rows: Rows) -> tuple[Rows, Array | None]:
     """Hashed features leave most columns empty. Without them, cost follows the entries alone."""
-    if isinstance(rows, LocalRows) and rows.is_sparse and rows.shape[1] > max(rows.X.size / 8, 10_000):
+    if (
+        isinstance(rows, LocalRows)
+        and rows.is_sparse
+        and rows.shape[1] > max(rows.X.size / 8, 10_000)
+    ):
         columns = rows.X.stored_columns()
         if 0 < len(columns) < 0.8 * rows.shape[1]:
             return rows.take_columns(columns), columns
     return rows, None
 
 
-def _solve(rows: Rows, penalties: Sequence[Penalty], settings: Settings, start: Any, tick: Any) -> Iterator[Solution]:
+def _solve(
+    rows: Rows, penalties: Sequence[Penalty], settings: Settings, start: Any, tick: Any
+) -> Iterator[Solution]:
     """One problem along the penalties. Classes with no weight are set aside."""
     present, k = rows.class_totals > 0, rows.n_scores
     if k == 1 and not present.all():  # one side of an ovr or ovo problem has no weight
@@ -61,11 +67,15 @@ def _solve(rows: Rows, penalties: Sequence[Penalty], settings: Settings, start: 
         yield from [Solution(theta, 0, 0.0, True, False)] * len(penalties)
         return
     if not present.all():
-        rows = rows.relabelled(np.maximum(np.cumsum(present) - 1, 0), np.ones(k), int(present.sum()))
+        rows = rows.relabelled(
+            np.maximum(np.cumsum(present) - 1, 0), np.ones(k), int(present.sum())
+        )
         start = None
     problem = Problem(rows, settings)
     if start is not None:
-        problem.theta = start - start.mean(axis=1, keepdims=True) if k > 1 and penalties[0].is_smooth else start
+        problem.theta = (
+            start - start.mean(axis=1, keepdims=True) if k > 1 and penalties[0].is_smooth else start
+        )
     for penalty in penalties:
         solution = problem.solve(penalty)
         if k > 1:
@@ -94,9 +104,15 @@ def fit_along(
         for solution in _solve(rows, penalties, settings, start, tick):
             yield Fit(solution.theta, columns, [solution])
         return
-    parts = multiclass.against_rest(rows) if strategy == "ovr" else multiclass.against_each_other(rows)
+    parts = (
+        multiclass.against_rest(rows) if strategy == "ovr" else multiclass.against_each_other(rows)
+    )
     each = [
-        list(_solve(part, penalties, settings, None if start is None else start[:, [k]], lambda: None))
+        list(
+            _solve(
+                part, penalties, settings, None if start is None else start[:, [k]], lambda: None
+            )
+        )
         for k, part in enumerate(parts)
     ]
     for solutions in zip(*each, strict=True):
@@ -117,7 +133,9 @@ def _names(design: Design, columns: Array | None, masks: list[Array]) -> str:
     return ", ".join(map(repr, names[:NAMED])) + more
 
 
-def report(solutions: list[Solution], columns: Array | None, design: Design, settings: Settings) -> None:
+def report(
+    solutions: list[Solution], columns: Array | None, design: Design, settings: Settings
+) -> None:
     """Warn of separation, of redundant columns, and of any fit that fell short."""
     found = [s.identification for s in solutions if s.identification is not None]
     remedy = "Use a finite C, or with two classes, firth=True."

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from .. import parameters
-from ..data.rows import LocalRows, Rows
 from ..data.matrix import Array
+from ..data.rows import LocalRows, Rows
 
 
 class Fold(NamedTuple):
@@ -24,14 +24,20 @@ def _in_fold(rows: LocalRows, fold: int, n_folds: int, inside: bool) -> LocalRow
     return rows.reweighted(((turn % n_folds == fold) == inside).astype(float))
 
 
-def split(rows: Rows, cv: Any, X: Any, y: Any, split_params: dict[str, Any]) -> tuple[int, Iterator[Fold]]:
+def split(
+    rows: Rows, cv: Any, X: Any, y: Any, split_params: dict[str, Any]
+) -> tuple[int, Iterator[Fold]]:
     """The number of folds, and the folds, made one at a time."""
     if not isinstance(rows, LocalRows):
         if not (cv is None or isinstance(cv, int | np.integer)):
             raise TypeError("With Dask collections, cv must be a number of folds.")
         n_folds = 5 if cv is None else parameters.count("cv", cv, least=2)
         return n_folds, (
-            Fold(rows.transformed(_in_fold, fold, n_folds, False), rows.transformed(_in_fold, fold, n_folds, True), None)
+            Fold(
+                rows.transformed(_in_fold, fold, n_folds, False),
+                rows.transformed(_in_fold, fold, n_folds, True),
+                None,
+            )
             for fold in range(n_folds)
         )
     n, grouped = rows.shape[0], rows.trials is not None
@@ -66,7 +72,11 @@ def _log_loss(test: Rows, theta: Array) -> float:
 def _hits(rows: LocalRows, theta: Array) -> tuple[float]:
     scores = rows.scores(theta)
     binary = rows.n_scores == 1
-    right = np.where(scores[:, 0] > 0, rows.y, 1 - rows.y) if binary else scores.argmax(axis=1) == rows.y
+    right = (
+        np.where(scores[:, 0] > 0, rows.y, 1 - rows.y)
+        if binary
+        else scores.argmax(axis=1) == rows.y
+    )
     return (float((right * rows.weights).sum()),)
 
 

@@ -117,7 +117,9 @@ class LogisticRegression(OptimumClassifier):
         self.firth = firth
 
     def _strength(self) -> tuple[float, float]:
-        name = parameters.choice("penalty", self.penalty, ("l1", "l2", "elasticnet", None, "deprecated"))
+        name = parameters.choice(
+            "penalty", self.penalty, ("l1", "l2", "elasticnet", None, "deprecated")
+        )
         C = parameters.positive("C", self.C, or_infinite=True)
         if name == "elasticnet" and self.l1_ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
@@ -155,17 +157,23 @@ class LogisticRegression(OptimumClassifier):
         (C, l1_ratio), strategy = self._strength(), options.strategy(self.multi_class)
         settings = options.settings(self.fit_intercept, self.tol, self.max_iter)
         options.check_unused(self)
-        if (is_firth := parameters.flag("firth", self.firth)) and (C < math.inf or self.bounds is not None):
+        if (is_firth := parameters.flag("firth", self.firth)) and (
+            math.inf > C or self.bounds is not None
+        ):
             raise ValueError("firth=True is a penalty of its own: it needs C=np.inf and no bounds.")
         verbose = parameters.verbose(self.verbose)
         with threads.limit(parameters.n_jobs(self.n_jobs)), Progress(verbose, "step") as progress:
-            table = load(X, y, sample_weight, offset, trials, reference=C == math.inf)
+            table = load(X, y, sample_weight, offset, trials, reference=math.inf == C)
             multiclass.check_size(table.rows, strategy)
-            shape = options.penalty(table.design, self.penalty_factor, self.bounds, self.standardize)
+            shape = options.penalty(
+                table.design, self.penalty_factor, self.bounds, self.standardize
+            )
             penalty, settings = shape.at(C, l1_ratio), settings._replace(progress=progress)
             rows = options.weighted(table.rows, options.class_weights(self.class_weight, table))
             if not is_firth:
-                (fit,) = fit_along(rows, [penalty], settings, strategy, self._start(table, strategy))
+                (fit,) = fit_along(
+                    rows, [penalty], settings, strategy, self._start(table, strategy)
+                )
             elif rows.n_scores > 1:
                 raise ValueError(f"firth=True needs two classes, but y has {rows.n_scores}.")
             else:

@@ -49,7 +49,9 @@ def against_each_other(rows: Rows) -> Iterator[Rows]:
 def votes(scores: Array, n_classes: int) -> Array:
     """Each class's wins among the pairs, plus under a third of a vote for its summed confidence."""
     wins, confidence = np.zeros((2, n_classes, len(scores)))
-    for score, (negative, positive) in zip(np.ascontiguousarray(scores.T), pairs(n_classes), strict=True):
+    for score, (negative, positive) in zip(
+        np.ascontiguousarray(scores.T), pairs(n_classes), strict=True
+    ):
         wins[positive] += score >= 0
         wins[negative] += score < 0
         confidence[positive] += score

@@ -21,7 +21,9 @@ class OptimumClassifier(LinearClassifier):
     fit_intercept: bool
     _fitted_with: dict[str, Any]
 
-    def _describe(self, fit: Fit, table: Table, penalty: Penalty, firth: bool = False) -> dict[str, Any]:
+    def _describe(
+        self, fit: Fit, table: Table, penalty: Penalty, firth: bool = False
+    ) -> dict[str, Any]:
         """The fitted attributes, and what `summary` must know of the fit whatever is set later."""
         p = table.rows.shape[1]
         # In the order that the kernels read for this kind of X.
@@ -35,7 +37,8 @@ class OptimumClassifier(LinearClassifier):
             "gap_": float(max(solution.gap for solution in fit.solutions)),
             "_fitted_with": {
                 "penalised": len(penalty.free_columns(p)) < p,
-                "at_bounds": penalty.bounds is not None and bool((coef[:, None] == penalty.bounds).any()),
+                "at_bounds": penalty.bounds is not None
+                and bool((coef[:, None] == penalty.bounds).any()),
                 "class_weight": self.class_weight is not None,
                 "fit_intercept": bool(self.fit_intercept),
                 "firth": firth,
@@ -93,7 +96,9 @@ class OptimumClassifier(LinearClassifier):
         offset = self._check_offset(predictor.design, offset)
         predictor.design.check(X, type(self).__name__)
         with threads.limit(self.n_jobs):
-            table = load(X, y, sample_weight, offset, trials, design=predictor.design, clusters=clusters)
+            table = load(
+                X, y, sample_weight, offset, trials, design=predictor.design, clusters=clusters
+            )
             if table.classes.tolist() != predictor.classes.tolist():
                 raise ValueError(
                     f"y has the classes {table.classes.tolist()}, but the model was fitted on "

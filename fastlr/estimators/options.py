@@ -73,7 +73,9 @@ def _bounds(given: Any, design: Design) -> Array | None:
     if isinstance(given, Mapping) and all(map(is_pair, given.values())):
         given = [{name: pair[side] for name, pair in given.items()} for side in range(2)]
     if not is_pair(given):
-        raise parameters.refuse("bounds", given, "(lower, upper), or a dict of such pairs by column")
+        raise parameters.refuse(
+            "bounds", given, "(lower, upper), or a dict of such pairs by column"
+        )
     lower = _by_column("bounds", given[0], design, -np.inf)
     upper = _by_column("bounds", given[1], design, np.inf)
     if (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():

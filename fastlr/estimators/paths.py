@@ -108,7 +108,9 @@ def path(
         table = load(X, y, sample_weight, offset, trials)
         multiclass.check_size(table.rows, "multinomial")
         (n, p), k = table.rows.shape, table.rows.n_scores
-        memory.require(8.0 * count * k * p, f"A path of {count:,} Cs on {p:,} columns", "Use fewer Cs.")
+        memory.require(
+            8.0 * count * k * p, f"A path of {count:,} Cs on {p:,} columns", "Use fewer Cs."
+        )
         shape = options.penalty(table.design, penalty_factor, bounds, standardize)
         rows = options.weighted(table.rows, options.class_weights(class_weight, table))
         with threads.serial_blas((n, p * k)):
@@ -118,7 +120,9 @@ def path(
             order, solutions = np.argsort(grid, kind="stable"), []
             coefs, intercepts = np.zeros((count, k, p)), np.zeros((count, k))
             penalties = [shape.at(C, l1_ratio) for C in grid[order].tolist()]
-            for place, fit in zip(order, fit_along(rows, penalties, settings, tick=progress), strict=True):
+            for place, fit in zip(
+                order, fit_along(rows, penalties, settings, tick=progress), strict=True
+            ):
                 fit.coef(shape, p, coefs[place])
                 intercepts[place] = fit.intercept
                 solutions += fit.outcomes

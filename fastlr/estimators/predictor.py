@@ -29,7 +29,10 @@ class Predictor:
         """Users may set `coef_` by hand, and the kernels trust its shape."""
         k = len(self.classes)
         n_rows = multiclass.n_problems(k if k > 2 else 1, self.strategy)
-        shape = n_rows, self.design.n_inputs if self.design.is_plain else int(self.design.widths().sum())
+        shape = (
+            n_rows,
+            self.design.n_inputs if self.design.is_plain else int(self.design.widths().sum()),
+        )
         if self.coef.shape != shape or self.intercept.shape != shape[:1]:
             raise ValueError(
                 f"coef_ and intercept_ must have the shapes {shape} and {shape[:1]}, "

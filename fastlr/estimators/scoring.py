@@ -17,7 +17,9 @@ def _codes(y: Any, classes: Array, n: int) -> Array:
     check_length(labels, n, "y")
     found, codes = encode(labels)
     if isinstance(found[0], str) != isinstance(classes[0], str):
-        raise ValueError(f"y has labels such as {found[0]!r}, but the classes are {classes.tolist()}.")
+        raise ValueError(
+            f"y has labels such as {found[0]!r}, but the classes are {classes.tolist()}."
+        )
     places = {label: place for place, label in enumerate(classes.tolist())}
     return np.array([places.get(label, -1) for label in found.tolist()])[codes.astype(np.intp)]
 
@@ -31,11 +33,15 @@ def log_losses(predictor: Predictor, X: Any, y: Any, offset: Any) -> Array:
     logarithms = predictor(X, offset, LOGARITHMS)
     codes = _codes(y, predictor.classes, len(logarithms))
     if codes.min() < 0:
-        raise ValueError(f"y has labels that are not among the classes {predictor.classes.tolist()}.")
+        raise ValueError(
+            f"y has labels that are not among the classes {predictor.classes.tolist()}."
+        )
     return -logarithms[np.arange(len(codes)), codes]
 
 
-def sums(number: int, X: Any, y: Any, weights: Any, offset: Any, measure: Any, predictor: Predictor) -> tuple[float, float]:
+def sums(
+    number: int, X: Any, y: Any, weights: Any, offset: Any, measure: Any, predictor: Predictor
+) -> tuple[float, float]:
     """The weighted sum of `measure` over the rows, and the sum of the weights."""
     values = measure(predictor, X, y, offset)
     if weights is None:

@@ -78,10 +78,14 @@ def _null_loss(rows: Rows, fit_intercept: bool) -> float:
         shares = totals / totals.sum() if fit_intercept else 1 / len(totals)
         return float(-special.xlogy(totals, shares).sum())
     empty = rows.transformed(_without_columns)
-    return empty.evaluate(Problem(empty, Settings(fit_intercept, 1e-12)).solve(Penalty(l2=1.0)).theta)[0]
+    return empty.evaluate(
+        Problem(empty, Settings(fit_intercept, 1e-12)).solve(Penalty(l2=1.0)).theta
+    )[0]
 
 
-def _determined(objective: Objective, point: Point, H: Array, firth: bool) -> tuple[Array, Array, int]:
+def _determined(
+    objective: Objective, point: Point, H: Array, firth: bool
+) -> tuple[Array, Array, int]:
     """Bases of the directions that the data do and do not determine, and the design's rank."""
     width, n_blocks = objective.shape[0], len(H) // objective.shape[0]
     moving = np.tile(np.arange(width) < width - (not objective.fit_intercept), n_blocks)
@@ -115,7 +119,9 @@ def analyse(fitted: Fitted, table: Table, robust: bool, clustered: bool, level: 
     rows, theta, fit_intercept = table.rows, fitted.theta, fitted.fit_intercept
     costs.require_hessian(rows, "summary")
     if not rows.class_totals.all():
-        raise ValueError("There are no valid standard errors while a class has no weight. Drop its rows.")
+        raise ValueError(
+            "There are no valid standard errors while a class has no weight. Drop its rows."
+        )
     if not math.isclose(rows.class_totals.sum(), fitted.total_weight, rel_tol=1e-9):
         raise ValueError(
             f"The rows' total weight is {rows.class_totals.sum():g}, not {fitted.total_weight:g}, {NOT_THE_DATA}"
@@ -127,10 +133,17 @@ def analyse(fitted: Fitted, table: Table, robust: bool, clustered: bool, level: 
         basis, null, rank = _determined(objective, point, H, fitted.firth)
         root = inverse_root(H, basis) / math.sqrt(objective.weight)
         profile = Profile(firth_objective(rows, fit_intercept)[0], theta) if fitted.firth else None
-        gradient = (profile.best if profile else point).gradient.T[-max(rows.n_scores - 1, 1) :].ravel()
+        gradient = (
+            (profile.best if profile else point).gradient.T[-max(rows.n_scores - 1, 1) :].ravel()
+        )
         distance = np.square(objective.weight * gradient @ root).sum()
-        if not distance <= OFF_THE_OPTIMUM * min(objective.weight / rows.shape[0], 1) + 1e-18 * objective.weight:
-            raise ValueError(f"The gradient does not vanish at the fitted coefficients, {NOT_THE_DATA}")
+        if (
+            not distance
+            <= OFF_THE_OPTIMUM * min(objective.weight / rows.shape[0], 1) + 1e-18 * objective.weight
+        ):
+            raise ValueError(
+                f"The gradient does not vanish at the fitted coefficients, {NOT_THE_DATA}"
+            )
         n_obs, saturated, ways = rows.total(_constants)
         n_clusters = None
         if robust or clustered:
@@ -165,17 +178,32 @@ def analyse(fitted: Fitted, table: Table, robust: bool, clustered: bool, level: 
 
 
 def _tables(
-    objective: Objective, table: Table, theta: Array, coef: Array, covariance: Covariance, level: float
+    objective: Objective,
+    table: Table,
+    theta: Array,
+    coef: Array,
+    covariance: Covariance,
+    level: float,
 ) -> tuple[Estimates, Estimates, Array]:
     """The coefficients and their covariance, intercepts first, and the marginal effects."""
     width, binary, classes = objective.shape[0], len(coef) == 1, table.classes.tolist()
     order = np.arange(-1 if objective.fit_intercept else 0, width - 1)
     names, known = table.design.coef_names(), covariance.estimable()
-    root = np.where(known[:, :, None], covariance.root, np.nan)[:, order].reshape(-1, covariance.root.shape[2])
-    columns = (coef[:, order], np.hypot.reduce(root, axis=1).reshape(len(coef), -1), known[:, order])
+    root = np.where(known[:, :, None], covariance.root, np.nan)[:, order].reshape(
+        -1, covariance.root.shape[2]
+    )
+    columns = (
+        coef[:, order],
+        np.hypot.reduce(root, axis=1).reshape(len(coef), -1),
+        known[:, order],
+    )
     listed = ["intercept", *names] if objective.fit_intercept else names
     estimates = wald(listed, classes[1:], *(each[0] if binary else each for each in columns), level)
     effects, errors = marginal_effects(objective, theta, coef, covariance)
     columns = (effects, errors, np.broadcast_to(known[:, :-1].all(axis=0), effects.shape))
     outcomes = classes[1:] if binary else classes
-    return estimates, wald(names, outcomes, *(each[1] if binary else each for each in columns), level), root @ root.T
+    return (
+        estimates,
+        wald(names, outcomes, *(each[1] if binary else each for each in columns), level),
+        root @ root.T,
+    )

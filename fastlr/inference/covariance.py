@@ -54,7 +54,9 @@ def _residuals(rows: LocalRows, theta: Array) -> tuple[Array, Array]:
     """Of classes 1, 2, …, summed over a row's trials; and how many times each row counts."""
     p = rows.scores(theta, PROBABILITIES).T[1:]
     observed = rows.y if rows.n_scores == 1 else rows.y == np.arange(1, rows.n_scores)[:, None]
-    return np.ascontiguousarray(p - observed) * (1 if rows.trials is None else rows.trials), rows.repeats
+    return np.ascontiguousarray(p - observed) * (
+        1 if rows.trials is None else rows.trials
+    ), rows.repeats
 
 
 def _row_meat(rows: LocalRows, theta: Array, frame: Frame) -> tuple[Array]:
@@ -96,7 +98,9 @@ def _cluster_sums(rows: LocalRows, theta: Array, frame: Frame) -> tuple[Array, A
     return names[counted], np.hstack(blocks)[counted]
 
 
-def sandwich_root(objective: Objective, theta: Array, root: Array, clustered: bool, n_obs: float) -> tuple[Array, Any]:
+def sandwich_root(
+    objective: Objective, theta: Array, root: Array, clustered: bool, n_obs: float
+) -> tuple[Array, Any]:
     """The root of a robust covariance from that of the model's, and the number of clusters."""
     n_clusters = None
     if clustered:
@@ -104,7 +108,9 @@ def sandwich_root(objective: Objective, theta: Array, root: Array, clustered: bo
         distinct, codes = _cluster_codes(np.concatenate(names))
         n_clusters, merged = len(distinct), np.zeros((len(distinct), len(root)))
         if n_clusters < 2 or n_obs <= root.shape[1]:
-            raise ValueError("Cluster-robust errors need at least 2 clusters, and more rows than coefficients.")
+            raise ValueError(
+                "Cluster-robust errors need at least 2 clusters, and more rows than coefficients."
+            )
         np.add.at(merged, codes, np.vstack(sums))
         correction = n_clusters / (n_clusters - 1) * (n_obs - 1) / (n_obs - root.shape[1])
         meat = correction * merged.T @ merged

@@ -30,7 +30,9 @@ def _triple_products(rows: LocalRows, theta: Array) -> tuple[Array]:
     return (products,)
 
 
-def marginal_effects(objective: Objective, theta: Array, coef: Array, covariance: Covariance) -> tuple[Array, Array]:
+def marginal_effects(
+    objective: Objective, theta: Array, coef: Array, covariance: Covariance
+) -> tuple[Array, Array]:
     """The mean of ∂pₐ/∂xⱼ = Σ_b pₐ([a = b] - p_b)·β_bj and its error, as (classes, columns).
 
     `coef` is (classes - 1, columns + 1), against the first class.

@@ -46,7 +46,14 @@ class Estimates:
 
     def _columns(self) -> dict[str, Array]:
         lower, upper = np.moveaxis(self.conf_int, -1, 0)
-        return {"coef": self.coef, "std_err": self.std_err, "z": self.z, "p": self.p_values, "lower": lower, "upper": upper}
+        return {
+            "coef": self.coef,
+            "std_err": self.std_err,
+            "z": self.z,
+            "p": self.p_values,
+            "lower": lower,
+            "upper": upper,
+        }
 
     def _heading(self) -> list[str]:
         return []
@@ -54,7 +61,9 @@ class Estimates:
     def _notes(self) -> list[str]:
         notes = [f"lower, upper: {100 * self.level:g}% confidence interval."]
         if not self.estimable.all():
-            notes.append("not estimable: the column is redundant, or separates some rows perfectly.")
+            notes.append(
+                "not estimable: the column is redundant, or separates some rows perfectly."
+            )
         return notes
 
     def _cells(self) -> list[list[str]]:
@@ -72,7 +81,10 @@ class Estimates:
     def __repr__(self) -> str:
         rows = self._cells()
         full = [row for row in rows if len(row) == len(rows[0])]
-        widths = [max(len(row[0]) for row in rows), *(max(map(len, cells)) for cells in list(zip(*full, strict=True))[1:])]
+        widths = [
+            max(len(row[0]) for row in rows),
+            *(max(map(len, cells)) for cells in list(zip(*full, strict=True))[1:]),
+        ]
         lines = [
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
             for row in rows
@@ -100,14 +112,25 @@ class Estimates:
         if len(self.classes) > 1:
             data = {"class": [label for label in self.classes for _ in self.names]} | data
         data |= {title: values.ravel() for title, values in self._columns().items()}
-        return nw.from_dict(data | {"estimable": self.estimable.ravel()}, backend=backend).to_native()
+        return nw.from_dict(
+            data | {"estimable": self.estimable.ravel()}, backend=backend
+        ).to_native()
 
 
-def wald(names: list[str], classes: list[Any], coef: Array, std_err: Array, estimable: Array, level: float) -> Estimates:
+def wald(
+    names: list[str],
+    classes: list[Any],
+    coef: Array,
+    std_err: Array,
+    estimable: Array,
+    level: float,
+) -> Estimates:
     """Tests and intervals from the normal approximation."""
     coef, std_err = (np.where(estimable, values, np.nan) for values in (coef, std_err))
     with np.errstate(divide="ignore", invalid="ignore"):
         z = coef / std_err
     margin = special.ndtri((1 + level) / 2) * std_err
     conf_int = np.stack((coef - margin, coef + margin), axis=-1)
-    return Estimates(names, classes, coef, std_err, z, 2 * special.ndtr(-np.abs(z)), conf_int, estimable, level)
+    return Estimates(
+        names, classes, coef, std_err, z, 2 * special.ndtr(-np.abs(z)), conf_int, estimable, level
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from ..data.design import Design
-from ..data.inputs import as_vector, is_dask
+from ..data.inputs import is_dask
 from ..data.matrix import Array, Matrix
 from ..kernels.passes import LOGARITHMS
 from ..solvers.identification import INVOLVED
@@ -47,15 +47,21 @@ class Intervals:
             others = np.where(np.arange(logs.shape[1]) == k, -np.inf, logs)
             rest = special.logsumexp(others, axis=1)
             change = moves[:, k] - np.einsum("ik,ikr->ir", np.exp(others - rest[:, None]), moves)
-            out[:, :, k] = special.expit(logs[:, k] - rest + margins * np.linalg.norm(change, axis=1))
-        unknown = np.abs(_scores(X, self.covariance.null)).max(axis=(1, 2), initial=0) > 10 * INVOLVED
+            out[:, :, k] = special.expit(
+                logs[:, k] - rest + margins * np.linalg.norm(change, axis=1)
+            )
+        unknown = (
+            np.abs(_scores(X, self.covariance.null)).max(axis=(1, 2), initial=0) > 10 * INVOLVED
+        )
         out[1:, unknown] = np.nan
         return out
 
     def _on_block(self, number: int, X: Any, offset: Any) -> Array:
         matrix, offset = self.design.read(X, offset)
         slabs = matrix.slabs(self.covariance.root.shape[2] * (len(self.covariance.root) + 1))
-        parts = [self._of_slab(slab, None if offset is None else offset[rows]) for rows, slab in slabs]
+        parts = [
+            self._of_slab(slab, None if offset is None else offset[rows]) for rows, slab in slabs
+        ]
         return np.concatenate(parts, axis=1).swapaxes(0, 1)
 
     def __call__(self, X: Any, offset: Any) -> ProbabilityInterval:
@@ -68,4 +74,6 @@ class Intervals:
             out = Blocks(X, {"offset": offset}).lazy(np.empty((0, 3, n_classes)), self._on_block)
         else:
             out = self._on_block(0, X, offset)
-        return ProbabilityInterval(*(out[:, part, 1] if n_classes == 2 else out[:, part] for part in range(3)))
+        return ProbabilityInterval(
+            *(out[:, part, 1] if n_classes == 2 else out[:, part] for part in range(3))
+        )

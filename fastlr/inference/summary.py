@@ -103,7 +103,9 @@ class Summary(Estimates):
         ]
         if not math.isnan(p := self.lr_p_value):
             chance = "< 1e-300" if p < 1e-300 else f"= {p:.3g}"
-            lines.append(f"Likelihood-ratio test: {self.lr_statistic:.2f} on {self.lr_df} df, p {chance}")
+            lines.append(
+                f"Likelihood-ratio test: {self.lr_statistic:.2f} on {self.lr_df} df, p {chance}"
+            )
         return lines
 
     def _notes(self) -> list[str]:

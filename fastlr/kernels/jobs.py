@@ -89,11 +89,16 @@ def _in_parallel(n_threads: Int, task: Int, matrix: Int, job: Int, first: Int, l
     # Each thread gets the same chunks on every pass, so they stay in its cache if they fit.
     for worker in numba.prange(n_threads):
         count, rank = last - first, np.int64(worker)
-        for chunk in range(first + count * rank // n_threads, first + count * (rank + 1) // n_threads):
+        for chunk in range(
+            first + count * rank // n_threads, first + count * (rank + 1) // n_threads
+        ):
             _call(task, chunk, worker, matrix, job)
 
 
-run_serial, run_parallel = subroutine()(_in_turn), subroutine(parallel=True, _nrt=True)(_in_parallel)
+run_serial, run_parallel = (
+    subroutine()(_in_turn),
+    subroutine(parallel=True, _nrt=True)(_in_parallel),
+)
 _serial, _parallel = kernel()(_in_turn), kernel(parallel=True, _nrt=True)(_in_parallel)
 
 

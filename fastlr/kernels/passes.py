@@ -156,7 +156,9 @@ def predict(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
     block, last, poison = job.scratch[worker], job.edges[chunk + 1], 0.0
     for start in range(job.edges[chunk], last, job.block_rows):
         out = job.out[start : min(start + job.block_rows, last)]
-        poison += _predict_block(X, start, job.coef, job.intercept, job.offset, job.kind, block, out)
+        poison += _predict_block(
+            X, start, job.coef, job.intercept, job.offset, job.kind, block, out
+        )
     job.poison[chunk] = poison
 
 

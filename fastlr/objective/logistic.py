@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..data.rows import BINARY_TERM, CURVATURE, GramRequest, Rows
 from .penalty import Penalty
 
 EPS = np.finfo(float).eps
+BLOCK_ENTRIES = 2**20
 
 
 class Point(NamedTuple):
@@ -143,7 +145,11 @@ class Objective:
     def steepest(self, point: Point) -> Array:
         """The smallest subgradient that the L1 penalty and the bounds allow; 0 at the optimum."""
         t, gradient = point.t, point.gradient
-        least = np.where(t == 0, gradient - np.clip(gradient, -self.l1, self.l1), gradient + np.copysign(self.l1, t))
+        least = np.where(
+            t == 0,
+            gradient - np.clip(gradient, -self.l1, self.l1),
+            gradient + np.copysign(self.l1, t),
+        )
         if self.lower is not None:
             least[((t <= self.lower) & (least > 0)) | ((t >= self.upper) & (least < 0))] = 0
         return least if self.all_move else least * self.moves
@@ -184,10 +190,13 @@ class Objective:
         H[classes, :, classes] = -H.sum(axis=2)
         return H
 
-    def class_hessian(self, theta: Array, k: int, share: float, dtype: Any) -> Array:
-        """The diagonal block of class k."""
-        request = GramRequest(self.frame, np.array([[k, k]]), share, dtype)
-        return self.rows.grams(theta, request)[0] * (1 / self.weight)
+    def class_hessians(self, theta: Array, share: float, dtype: Any) -> Iterator[Array]:
+        """The diagonal block of each class, formed a few at a time unless that costs round trips."""
+        width, k = self.shape
+        step = k if self.rows.trip_work else max(BLOCK_ENTRIES // width**2, 1)
+        for classes in np.split(np.arange(k), range(step, k, step)):
+            request = GramRequest(self.frame, np.c_[classes, classes], share, dtype)
+            yield from self.rows.grams(theta, request) * (1 / self.weight)
 
     def regularise(self, H: Array, columns: Array | None = None) -> Array:
         """A Hessian of the loss as a square matrix, plus the penalty. Fixed entries get a 1."""

@@ -22,7 +22,9 @@ class Penalty:
     standardize: bool = False
 
     def at(self, C: float, l1_ratio: float) -> "Penalty":
-        return Penalty(l1_ratio / C, (1 - l1_ratio) / C, self.factors, self.bounds, self.standardize)
+        return Penalty(
+            l1_ratio / C, (1 - l1_ratio) / C, self.factors, self.bounds, self.standardize
+        )
 
     def on(self, columns: Array) -> "Penalty":
         factors = None if self.factors is None else self.factors[columns]

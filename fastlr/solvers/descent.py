@@ -128,7 +128,10 @@ def _run(
             started = time.perf_counter()
             advance(n_passes, costs)
             took = time.perf_counter() - started
-            n_passes = int(n_passes * min(CALL_SECONDS / max(took, 1e-9), 2 if costs.size < 2**18 else 1)) + 1
+            n_passes = (
+                int(n_passes * min(CALL_SECONDS / max(took, 1e-9), 2 if costs.size < 2**18 else 1))
+                + 1
+            )
             for row, problem in enumerate(running):
                 history[problem].append(costs[row, : state.counts[row, RECORDED]].copy())
             done = int(state.counts[0, UPDATES])
@@ -170,7 +173,8 @@ def descend(
     failed = [
         problem
         for problem, (descent, status, *_) in enumerate(runs)
-        if status in (compiled.ROSE, NOT_FINITE) or (descent.converged and descent.n_iter <= TOO_SOON)
+        if status in (compiled.ROSE, NOT_FINITE)
+        or (descent.converged and descent.n_iter <= TOO_SOON)
     ]
     if eta is None and failed:
         labels = None if positive is None else positive[failed]

@@ -80,20 +80,26 @@ def solve(rows: Rows, settings: Settings) -> Solution:
         point, goal = objective.evaluate(*objective.start(theta)), _goal(objective, settings.target)
         if point.value == math.inf:
             point = objective.evaluate(*objective.start())
-        outcome = minimise(objective, point, Scoring(objective), goal, settings.max_iter, settings.progress)
+        outcome = minimise(
+            objective, point, Scoring(objective), goal, settings.max_iter, settings.progress
+        )
     converged = outcome.gap <= 50 * STANDARD_ERROR_GAP / objective.weight
     gap = outcome.gap / max(abs(outcome.point.value), 1e-300)
     return Solution(outcome.point.theta, outcome.n_iter, gap, converged, outcome.stalled, found)
 
 
-def _held_at(objective: FirthObjective, start: Point, held: Array, values: Array, root: Array) -> Outcome:
+def _held_at(
+    objective: FirthObjective, start: Point, held: Array, values: Array, root: Array
+) -> Outcome:
     """The least objective where held @ t = values, reached from `start` in as few hops as work."""
     along = held @ root
     for _ in range(MOST_PROFILE_STEPS):
         move, length = root @ np.linalg.pinv(along) @ (values - held @ start.t), 1.0
         while (point := objective.evaluate(start.t + length * move)).value == math.inf:
             length /= 2
-        outcome = minimise(objective, point, Scoring(objective, held), _goal(objective), 500, SILENT)
+        outcome = minimise(
+            objective, point, Scoring(objective, held), _goal(objective), 500, SILENT
+        )
         if length == 1:
             return outcome
         start = outcome.point
@@ -114,7 +120,9 @@ class Profile:
 
     def test(self, held: Array) -> float:
         """Twice the penalised log-likelihood that is lost by setting held @ t to 0."""
-        return self._statistic(_held_at(self.objective, self.best, held, np.zeros((len(held), 1)), self.root))
+        return self._statistic(
+            _held_at(self.objective, self.best, held, np.zeros((len(held), 1)), self.root)
+        )
 
     def test_columns(self) -> float:
         """The same, for setting every coefficient but the intercept to 0."""

@@ -15,6 +15,7 @@ from ..objective.logistic import Objective, Point
 from . import costs
 
 RANK_TOLERANCE = 1e-13  # of an eigenvalue of a correlation matrix, relative to the largest
+SUSPECTS = 3  # columns examined under complete separation
 INVOLVED = 1e-5  # of a column's part in a null direction of length 1
 
 
@@ -46,7 +47,9 @@ def against_first_class(H: Array) -> Array:
 def plain_gram(objective: Objective, theta: Array, columns: Array | None) -> Array:
     """The mean of zzᵀ over all rows."""
     request = GramRequest(objective.frame_of(columns), BINARY_TERM, weighting=ALL_ROWS)
-    return _intercept_apart(objective, objective.rows.grams(theta, request)[0] / objective.weight, 1)
+    return _intercept_apart(
+        objective, objective.rows.grams(theta, request)[0] / objective.weight, 1
+    )
 
 
 def _intercept_apart(objective: Objective, gram: Array, n_blocks: int) -> Array:
@@ -91,11 +94,30 @@ def _one_sided(rows: LocalRows, theta: Array) -> Array:
     return (spread > 0) | (mean != 0)
 
 
+def _class_ranges(rows: LocalRows, columns: Array) -> Array:
+    """The least value of each column, and of its negative, in each class: (2, 2 × columns)."""
+    picks = np.zeros((len(columns), rows.shape[1]))
+    picks[np.arange(len(columns)), columns] = 1
+    values = rows.X.predict(np.vstack((picks, -picks)), np.zeros(2 * len(columns)))
+    counted = rows.repeats > 0
+    return np.array([values[counted & (rows.y == k)].min(axis=0, initial=np.inf) for k in range(2)])
+
+
+def _lone_separators(objective: Objective, point: Point) -> Array:
+    """Those of the strongest columns that split two classes by themselves."""
+    if objective.shape[1] > 1:
+        return np.arange(0)
+    columns = np.argsort(-np.abs(point.t[:-1, 0]))[:SUSPECTS]
+    first, second = np.min(objective.rows.apply(_class_ranges, columns), axis=0).reshape(2, 2, -1)
+    return columns[(first + second[::-1] > 0).any(axis=0)]
+
+
 def identify(objective: Objective, point: Point, columns: Array) -> Identification:
     """Examine the unpenalised `columns` at the end of a fit."""
     width, places = objective.shape[0], np.append(columns, -1)
     redundant, separated = np.zeros((2, width), bool)
     if is_complete(objective, point):
+        separated[_lone_separators(objective, point)] = True
         return Identification(redundant, separated, True)
     if costs.plan(objective.rows, len(places)).passes == np.inf:  # too many: look at each alone
         used = np.any(objective.rows.apply(_one_sided, point.theta), axis=0)

@@ -92,7 +92,9 @@ def minimise(
             idle = 0
             continue
         gain = point.value - new.value
-        moving = step.gap < best_gap / 2 or gain > 1e-9 * abs(new.value) or gain > objective.noise(new)
+        moving = (
+            step.gap < best_gap / 2 or gain > 1e-9 * abs(new.value) or gain > objective.noise(new)
+        )
         idle, best_gap = 0 if moving else idle + 1, min(best_gap, step.gap)
         model.learn(point, new, length)
         point, n_iter = new, n_iter + 1

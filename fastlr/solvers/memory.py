@@ -49,4 +49,8 @@ class Memory:
         At any steady rate that has gained six digits, this exceeds all that remains to gain.
         """
         window = max(fewest, len(self.values) // 5)
-        return abs(self.values[-window - 1] - self.values[-1]) if len(self.values) > window else math.inf
+        return (
+            abs(self.values[-window - 1] - self.values[-1])
+            if len(self.values) > window
+            else math.inf
+        )

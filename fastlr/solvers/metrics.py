@@ -1,5 +1,9 @@
 """Approximations of the Hessian that are cheap to solve with, from the cheapest to the best."""
 
+# With more columns than rows can determine, many directions have the penalty's curvature alone.
+# Scaling columns fully would spread that one eigenvalue out.
+import os
+
 import numpy as np
 
 from ..data.matrix import Array
@@ -7,9 +11,6 @@ from ..objective.logistic import Objective, Point, dot
 from .costs import Plan
 from .factor import Factor
 
-# With more columns than rows can determine, many directions have the penalty's curvature alone.
-# Scaling columns fully would spread that one eigenvalue out.
-import os
 DATA_SHARE = float(os.environ.get("DS", 0.1))
 
 
@@ -41,10 +42,8 @@ class ByClass:
     """The softmax Hessian without the blocks that couple classes."""
 
     def __init__(self, objective: Objective, theta: Array, plan: Plan) -> None:
-        self.factors = [
-            Factor(objective.regularise(objective.class_hessian(theta, k, plan.share, plan.dtype)))
-            for k in range(objective.shape[1])
-        ]
+        blocks = objective.class_hessians(theta, plan.share, plan.dtype)
+        self.factors = [Factor(objective.regularise(block)) for block in blocks]
 
     def solve(self, gradient: Array) -> Array:
         step = np.empty(gradient.shape)

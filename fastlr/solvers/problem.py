@@ -1,7 +1,5 @@
 """Choose the method from the shape of the data, and run it to the promised gap."""
 
-import contextlib
-import functools
 import math
 import os
 from typing import Any, NamedTuple
@@ -69,7 +67,10 @@ class Problem:
         n = sample.shape[0]
         rough = Objective(sample, objective.penalty, objective.fit_intercept)
         # What few rows cannot determine stays near 0, and separation in the sample does no harm.
-        rough.add_ridge(np.minimum(7 * rough.l2, float(os.environ.get("R1", 30)) / n) + float(os.environ.get("R2", 0.1)) / n)
+        rough.add_ridge(
+            np.minimum(7 * rough.l2, float(os.environ.get("R1", 30)) / n)
+            + float(os.environ.get("R2", 0.1)) / n
+        )
         problem = Problem(sample, self.settings._replace(max_iter=30, progress=SILENT))
         noise = math.prod(objective.shape) / n  # about what the sample's own optimum is off by
         outcome = problem._minimise(rough, Goal(math.inf, float(os.environ.get("N", 0.2)) * noise))
@@ -127,7 +128,9 @@ class Problem:
                 self.columns = np.union1d(columns, self.columns) if outcome else columns
                 self.smaller = Problem(self.rows.take_columns(self.columns), self.settings)
                 self.smaller.theta = point.theta[np.append(self.columns, -1)]
-            small = Objective(self.smaller.rows, objective.penalty.on(self.columns), objective.fit_intercept)
+            small = Objective(
+                self.smaller.rows, objective.penalty.on(self.columns), objective.fit_intercept
+            )
             outcome = self.smaller._minimise(small, goal, outcome.n_iter if outcome else 0)
             self.theta = np.zeros(objective.shape)
             self.theta[np.append(self.columns, -1)] = outcome.point.theta
@@ -157,7 +160,9 @@ class Problem:
             else:
                 outcome = self._minimise(objective, goal)
             point = outcome.point
-            promised = goal._replace(relative=max(settings.target, SMALLEST_TARGET), absolute=50 * goal.absolute)
+            promised = goal._replace(
+                relative=max(settings.target, SMALLEST_TARGET), absolute=50 * goal.absolute
+            )
             converged = outcome.gap <= promised.at(point.value)
             theta, found = self._identify(objective, point)
         if penalty.bounds is not None:

@@ -69,7 +69,9 @@ class Proximal:
 
     def _form(self, point: Point, columns: Array, plan: costs.Plan) -> None:
         objective, k = self.objective, self.objective.shape[1]
-        H = objective.regularise(objective.hessian(point.theta, plan.share, np.float64, columns), columns)
+        H = objective.regularise(
+            objective.hessian(point.theta, plan.share, np.float64, columns), columns
+        )
         diagonal = H.reshape(-1)[:: len(H) + 1]
         diagonal += 1e-13 * diagonal + 1e-200
         self.H, self.columns, self.plan, self.age = H, columns, plan, 0
@@ -77,7 +79,9 @@ class Proximal:
         self.rows = np.append(columns, -1)
         self.limits = np.full(len(H), -np.inf), np.full(len(H), np.inf)
         if objective.lower is not None:
-            self.limits = tuple(np.tile(b[self.rows, 0], k) for b in (objective.lower, objective.upper))
+            self.limits = tuple(
+                np.tile(b[self.rows, 0], k) for b in (objective.lower, objective.upper)
+            )
 
     def _is_stale(self, point: Point, wanted: Array) -> bool:
         if self.H is None or np.count_nonzero(wanted[self.columns]) < np.count_nonzero(wanted):
@@ -106,7 +110,10 @@ class Proximal:
         metric = Diagonal(objective, point, 1.0)
         inverse = metric.inverse * self.free
         pairs = self.memory.pairs
-        direction = -self.memory.solve(steepest, lambda g: g * inverse + 1e-30 * g * metric.inverse, True) * self.free
+        direction = (
+            -self.memory.solve(steepest, lambda g: g * inverse + 1e-30 * g * metric.inverse, True)
+            * self.free
+        )
         # A coordinate at a kink or a bound may only leave it downhill.
         at_edge = ((t == 0) & (objective.l1 > 0)) | ~self._inside(t)
         direction[at_edge & (direction * steepest > 0)] = 0.0
@@ -116,7 +123,9 @@ class Proximal:
             pairs.clear()
             return self._orthant_step(point, steepest, goal)
         gap = max(-slope, self.memory.recent_gain(int(os.environ.get("W", 10))) if slope else 0.0)
-        return Step(direction, slope, gap, lambda new: objective.clip(np.where(new * sign < 0, 0.0, new)))
+        return Step(
+            direction, slope, gap, lambda new: objective.clip(np.where(new * sign < 0, 0.0, new))
+        )
 
     def _inside(self, t: Array) -> Array:
         lower, upper = self.objective.lower, self.objective.upper

@@ -33,7 +33,9 @@ class QuasiNewton:
         self.stretch = 1.0
         for self.rung in (WHOLE, BY_CLASS, DIAGONAL):
             self.plan = self._plan(self.rung)
-            if self.plan.passes <= AFFORDABLE or (self.rung <= rung and self.plan.passes < math.inf):
+            if self.plan.passes <= AFFORDABLE or (
+                self.rung <= rung and self.plan.passes < math.inf
+            ):
                 break
 
     def _plan(self, rung: int) -> costs.Plan:
@@ -69,7 +71,9 @@ class QuasiNewton:
         """Form the metric at a point before it is evaluated: on a cluster, one trip serves both."""
         if self.rung != DIAGONAL:
             self.metric = None  # free the old one first
-            self.metric = (Whole if self.rung == WHOLE else ByClass)(self.objective, theta, self.plan)
+            self.metric = (Whole if self.rung == WHOLE else ByClass)(
+                self.objective, theta, self.plan
+            )
             self.formed_at, self.formed_loss, self.age = t, None, 0
             if self.rung == WHOLE:
                 self.memory.pairs.clear()
@@ -94,12 +98,16 @@ class QuasiNewton:
             if self.rung == WHOLE and moved < STALE_AFTER:  # so the sample is what holds it back
                 self._take_more_care()
             return True
-        return moved > STALE_AFTER and self.age >= self.plan.passes * float(os.environ.get("RF", 0.5))
+        return moved > STALE_AFTER and self.age >= self.plan.passes * float(
+            os.environ.get("RF", 0.5)
+        )
 
     def _gap(self, point: Point, decrement: float, goal: float) -> float:
         if self.rung == WHOLE:
             if self.memory.pairs and decrement <= goal:
-                decrement = max(decrement, dot(point.gradient, self.metric.solve(point.gradient)) / 2)
+                decrement = max(
+                    decrement, dot(point.gradient, self.metric.solve(point.gradient)) / 2
+                )
             return decrement * (2 if self.plan.share == 1 else SAMPLING_MARGIN)
         if decrement > goal:
             return decrement
@@ -143,5 +151,13 @@ class QuasiNewton:
             self.memory.add(old, new)
         # Far out, the loss is exponential, and Newton's steps fall short by a steady factor.
         gained = (new.value - old.value) / (self.slope * length) * self.last_stretch
-        short = length == 1 and gained > float(os.environ.get("G", 0.56)) and old.value - new.value > 1e-12 * abs(old.value)
-        self.stretch = min(1 + float(os.environ.get("S", 5)) * (gained - 0.5), 2.0) if short and self.rung == WHOLE else 1.0
+        short = (
+            length == 1
+            and gained > float(os.environ.get("G", 0.56))
+            and old.value - new.value > 1e-12 * abs(old.value)
+        )
+        self.stretch = (
+            min(1 + float(os.environ.get("S", 5)) * (gained - 0.5), 2.0)
+            if short and self.rung == WHOLE
+            else 1.0
+        )

@@ -38,7 +38,9 @@ class RowSpace:
             apart = ~(strength <= DOMINANT * min(typical, 1e200))
             self.weights = np.where(apart | (size == 0), 0.0, 1 / factors)
         self.apart = np.flatnonzero(apart)
-        factor, order, rank, _ = lapack.dpstrf(self.X.row_products(self.centre, self.weights), lower=1)
+        factor, order, rank, _ = lapack.dpstrf(
+            self.X.row_products(self.centre, self.weights), lower=1
+        )
         L = np.tril(factor[:, :rank])
         self.pivots, self.triangle = order[:rank] - 1, L[:rank]
         columns = np.zeros((len(L), max(rank + len(self.apart), 1)))
@@ -53,7 +55,9 @@ class RowSpace:
         """θ for X, from θ for the smaller problem."""
         rank, alpha = len(self.pivots), np.zeros((self.X.shape[0], small.shape[1]))
         if rank:
-            alpha[self.pivots] = solve_triangular(self.triangle, small[:rank], "T", lower=True, check_finite=False)
+            alpha[self.pivots] = solve_triangular(
+                self.triangle, small[:rank], "T", lower=True, check_finite=False
+            )
         products = self.X.transposed_product(alpha.T).T - self.centre[:, None] * alpha.sum(axis=0)
         coef = self.weights[:, None] * products
         intercept = small[-1] - self.centre.dot(coef)

@@ -1,6 +1,5 @@
 """The lasso on many columns: solve on a copy of the likely ones, then check them all."""
 
-from collections.abc import Callable
 
 import numpy as np
 
@@ -8,8 +7,7 @@ from ..data.matrix import Array
 from ..data.rows import LocalRows, Rows
 from ..objective.logistic import Objective
 from ..objective.penalty import Penalty
-from .loop import Outcome
-from .proximal import TIE, most_urgent, urgency
+from .proximal import most_urgent
 
 FEWEST_COLUMNS = 1000
 FIRST_CANDIDATES = 300
