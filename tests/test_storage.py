@@ -19,7 +19,7 @@ from .support import ROOT, make
 def frame(classes=2):
     X, y = make(200, 3, classes)
     table = pd.DataFrame({"é": X[:, 0], "band": pd.cut(X[:, 1], [-9, 0, 9]), "o": X[:, 2]})
-    days = pd.Categorical([datetime.date(2020, 1, 1 + i % 2) for i in range(200)])
+    days = pd.Categorical([datetime.date(2020, 1, 1 + i % 3) for i in range(200)])
     return table.assign(city=list("abcd") * 50, day=days), np.array(["x", "y", "z"], object)[y]
 
 

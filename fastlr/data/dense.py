@@ -68,9 +68,7 @@ class Dense(Matrix):
         if (units := safe_units(sums[2])) is not None:
             frame[1] = units
             sums = self._moment_sums(weights, frame)
-        if not math.isfinite(sums[1].max()):
-            self.check_finite()
-            raise ValueError("X or the weights are too large to sum. Rescale them.")
+        self._check_sums(sums)
         total = self.shape[0] if weights is None else weights.sum()
         return Moments.from_sums(sums, frame[0], frame[1], total)
 

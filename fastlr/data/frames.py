@@ -1,5 +1,6 @@
 """Read the columns of pandas, polars and Arrow frames as numbers or as codes of levels."""
 
+import datetime
 import re
 from typing import Any, NamedTuple
 
@@ -58,6 +59,13 @@ def _missing(name: Any, row: int) -> ValueError:
     )
 
 
+def _temporal(name: Any) -> TypeError:
+    return TypeError(
+        f"Column {name!r} holds dates or times. Derive numbers or categories from it, such as "
+        "days since a start or the weekday, or drop it."
+    )
+
+
 def _sorted(name: Any, levels: list[Any], codes: Array) -> Factor:
     try:
         order = sorted(range(len(levels)), key=levels.__getitem__)
@@ -76,6 +84,8 @@ def _pandas_factor(name: Any, column: Any) -> Factor | Array:
         raise _missing(name, int(codes.argmin()))
     if declared:
         return Factor(levels.tolist(), codes, True)
+    if isinstance(levels[0], datetime.date | datetime.time):
+        raise _temporal(name)
     if not any(isinstance(level, str) for level in levels):
         return as_numbers(levels.to_numpy(), f"Column {name!r}")[codes]
     return _sorted(name, levels.tolist(), codes)
@@ -100,10 +110,7 @@ def read_column(column: Any) -> Factor | Array:
     if textual and column.implementation.is_pandas():
         return _pandas_factor(name, column.to_native())
     if dtype.is_temporal():
-        raise TypeError(
-            f"Column {name!r} holds dates or times ({dtype}). Derive numbers or categories from "
-            "it, such as days since a start or the weekday, or drop it."
-        )
+        raise _temporal(name)
     if column.null_count():
         raise _missing(name, int(column.is_null().to_numpy().argmax()))
     if textual and dtype != nw.Object:

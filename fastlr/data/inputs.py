@@ -9,6 +9,7 @@ import numpy as np
 from .dense import Dense
 from .matrix import Array, Matrix
 
+LARGEST_WEIGHT = 1e30
 NATIVE = {np.dtype(name) for name in ["f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1"]}
 
 
@@ -117,4 +118,6 @@ def as_vector(values: Any, n: int, name: str, least: float = -math.inf) -> Array
         raise ValueError(f"{name} contains NaN or infinity (row {np.isfinite(vector).argmin()}).")
     if low < least:
         raise ValueError(f"{name} must not be negative, but row {vector.argmin()} is {low:g}.")
+    if high > LARGEST_WEIGHT and least == 0:
+        raise ValueError(f"{name} is too large to sum; the limit is {LARGEST_WEIGHT:g}. Rescale it.")
     return vector

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -191,6 +192,11 @@ class Matrix(abc.ABC):
             sums = self.oriented(parts.sum(axis=0))
         sums[2] = self.oriented(parts)[:, 2].max(axis=0)
         return sums
+
+    def _check_sums(self, sums: Array) -> None:
+        if not math.isfinite(sums[1].max()):
+            self.check_finite()
+            raise ValueError("X has values too large to sum; the limit is 1e300. Rescale them.")
 
     def lengths(self, frame: Frame) -> Array:
         """The squared length of each row in the frame of all columns."""

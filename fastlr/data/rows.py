@@ -301,7 +301,7 @@ class LocalRows(Rows):
         rows = np.arange(0, n, stride)
         rows = np.minimum(rows + np.random.default_rng(0).integers(stride, size=len(rows)), n - 1)
         factors = np.full(len(rows), float(stride))
-        counts = totals / totals.sum() * n
+        counts = totals / (totals.sum() or 1) * n
         rare = counts < min(RARE_CLASS * stride, n / stride / len(totals))
         if rare.any():
             is_rare = rare[self.y.round().astype(np.intp)]

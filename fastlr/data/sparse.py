@@ -115,9 +115,7 @@ class Sparse(Matrix):
         if (units := safe_units(sums[2])) is not None:
             unit = units
             sums = self._moment_sums(weights, np.array((shift, unit)))
-        if not math.isfinite(sums[1].max()):
-            self.check_finite()
-            raise ValueError("X or the weights are too large to sum. Rescale them.")
+        self._check_sums(sums)
         found = Moments.from_sums(sums, shift, unit, total)
         flat = (sums[3] >= total * (1 - 1e-12)) & (found.spread < NEARLY_CONSTANT * abs(found.mean))
         if flat.any():

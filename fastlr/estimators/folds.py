@@ -42,6 +42,8 @@ def split(
         )
     n, grouped = rows.shape[0], rows.trials is not None
     targets = rows.y if grouped else rows.y.astype(np.intp)
+    if cv is None and not grouped:  # five folds, unless no class has that many rows
+        cv = int(np.clip(np.bincount(targets).max(), 2, 5))
     splitter = check_cv(cv, targets, classifier=not grouped)
     counted = cv is None or isinstance(cv, int | np.integer)
     indices = list(splitter.split(X, targets if counted else y, **split_params))

@@ -47,7 +47,7 @@ def marginal_effects(
     beta, root = coef[:, :-1], covariance.root
     through_scores = np.tensordot(bend[:, 1:, 1:], root, 2)
     errors = [
-        np.linalg.norm(np.tensordot(row[1:], root[:, :-1], 1) + beta.T @ through, axis=1)
+        np.hypot.reduce(np.tensordot(row[1:], root[:, :-1], 1) + beta.T @ through, axis=1)
         for row, through in zip(slope, through_scores, strict=True)
     ]
     return slope[:, 1:] @ beta, np.array(errors)

@@ -12,7 +12,10 @@ from ..data.rows import BINARY_TERM, CURVATURE, GramRequest, Rows
 from .penalty import Penalty
 
 EPS = np.finfo(float).eps
-BLOCK_ENTRIES = 2**20
+BLOCK_ENTRIES = 2**20  # of the classes' Hessians that are formed together
+# A spread like this may come from outliers, which drag the mean far from all the other rows.
+# Such a column stays uncentred if 0 is within a spread of its mean, which costs nothing.
+HUGE_SPREAD = 1e3
 
 
 class Point(NamedTuple):
@@ -47,16 +50,19 @@ class Objective:
         size = spread if penalty.standardize else 1.0
         if not fit_intercept:
             mean, spread, reach = np.zeros_like(mean), np.hypot(mean, spread), reach + np.abs(mean)
+        elif spread.max() > HUGE_SPREAD:
+            mean = np.where((spread > HUGE_SPREAD) & (np.abs(mean) < spread), 0.0, mean)
         strength = 1 / self.weight if penalty.factors is None else penalty.factors / self.weight
         root_l2 = np.sqrt(penalty.l2 * strength) * size
         # A column for each of: 1 / scale, mean / scale, l1, l2, variance, reach, whether it moves.
         table = np.zeros((7, self.shape[0], 1))
         self.unit, self.centre, self.l1, self.l2, self.variance, self.reach, self.moves = table
         varies, columns = spread > 0, table[:, :-1, 0]
-        unit = 1 / np.where(varies, np.maximum(spread, root_l2), 1.0)
+        l1 = penalty.l1 * strength * size
+        unit = 1 / np.where(varies, np.maximum(spread, root_l2 + 1e-100 * l1), 1.0)
         columns[:] = unit
         columns[1] *= mean
-        columns[2] *= penalty.l1 * strength * size
+        columns[2] *= l1
         columns[3] = np.square(unit * root_l2)
         columns[4] = np.square(unit * spread)
         columns[5] *= reach

@@ -48,9 +48,8 @@ class Scoring:
             self.memory.add(old, new)
 
     def improve(self) -> bool:
-        remembered = bool(self.memory.pairs)
         self.memory.pairs.clear()
-        return remembered
+        return False
 
 
 def firth_objective(rows: Rows, fit_intercept: bool) -> tuple[FirthObjective, Identification]:

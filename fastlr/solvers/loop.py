@@ -13,6 +13,7 @@ from ..progress import Progress
 ARMIJO = 1e-4
 MOST_TRIALS = 40
 IDLE_STEPS = 4  # steps in a row that gain nothing above rounding, before that counts as a stall
+UNSETTLED = 1e-8  # of the goal: a gap this small is believed whatever the step
 LONGEST_STEP = 20.0  # no coordinate grows by more than this times (1 + the largest) at once
 
 
@@ -33,7 +34,7 @@ class Model(Protocol):
         """Take note of a step that was made."""
 
     def improve(self) -> bool:
-        """After a stall, turn to a more exact model. False if there is none."""
+        """After a stall, start afresh. True if that is with a more exact model."""
 
 
 class Goal(NamedTuple):
@@ -52,6 +53,7 @@ class Outcome(NamedTuple):
     n_iter: int
     gap: float  # absolute
     stalled: bool = False
+    step: Step | None = None  # the one that would have come next
 
 
 def search(objective: Objective, point: Point, step: Step) -> tuple[Point | None, float]:
@@ -70,6 +72,17 @@ def search(objective: Objective, point: Point, step: Step) -> tuple[Point | None
     return None, 0.0
 
 
+def _is_settled(objective: Objective, point: Point, step: Step, goal: Goal) -> bool:
+    """Whether the gap can be believed.
+
+    A model holds only while its step barely moves the scores. A far outlier's curvature can hide
+    a large gain in the other rows, until steps of about 1 in its score have saturated it.
+    """
+    if goal.absolute < math.inf or step.gap <= UNSETTLED * goal.at(point.value):
+        return True
+    return float(np.abs(step.direction * objective.reach).max()) < 0.5
+
+
 def minimise(
     objective: Objective,
     point: Point,
@@ -79,23 +92,26 @@ def minimise(
     progress: Progress,
 ) -> Outcome:
     """Step until the gap is within the goal, `max_iter` steps are made, or rounding takes over."""
-    n_iter, idle, best_gap = 0, 0, math.inf
+    n_iter, idle, best_gap, retried = 0, 0, math.inf, False
     while True:
         wanted = goal.at(point.value)
         step = model.propose(point, wanted)
-        if step.gap <= wanted or n_iter >= max_iter:
-            return Outcome(point, n_iter, step.gap)
+        if n_iter >= max_iter or (step.gap <= wanted and _is_settled(objective, point, step, goal)):
+            return Outcome(point, n_iter, step.gap, step=step)
         new, length = search(objective, point, step) if idle < IDLE_STEPS else (None, 0.0)
         if new is None:
+            if step.gap <= wanted:
+                return Outcome(point, n_iter, step.gap)
             if not model.improve():
-                return Outcome(point, n_iter, model.propose(point, math.inf).gap, stalled=True)
+                if retried:
+                    return Outcome(point, n_iter, step.gap, stalled=True)
+                retried = True
             idle = 0
             continue
-        gain = point.value - new.value
-        moving = (
-            step.gap < best_gap / 2 or gain > 1e-9 * abs(new.value) or gain > objective.noise(new)
-        )
-        idle, best_gap = 0 if moving else idle + 1, min(best_gap, step.gap)
+        if step.gap < best_gap / 2 or point.value - new.value > objective.noise(new):
+            idle, best_gap, retried = 0, min(best_gap, step.gap), False
+        else:
+            idle += 1
         model.learn(point, new, length)
         point, n_iter = new, n_iter + 1
         progress(gap=step.gap / max(abs(point.value), 1e-300))

@@ -16,7 +16,7 @@ PAIR_WORK = 8  # of using one pair, in values read for each coefficient
 class Memory:
     def __init__(self, size: int, work: float) -> None:
         """For `size` coefficients, with as many pairs as cost less than a pass of `work`."""
-        length = min(max(int(work / 2 / (PAIR_WORK * size)), FEWEST_PAIRS), MOST_PAIRS)
+        length = int(min(max(work / 2 / (PAIR_WORK * size), FEWEST_PAIRS), MOST_PAIRS))
         self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=length)
         self.values: list[float] = []
 

@@ -18,7 +18,8 @@ from .loop import Goal, Outcome, minimise
 from .proximal import TIE, Proximal, urgency
 from .quasi_newton import DIAGONAL, WHOLE, QuasiNewton
 
-ROUNDING = 1e-22  # a relative gap at which the coefficients have about eleven digits
+ROUNDING = 1e-18  # the least relative gap to ask for
+ONE_STEP_FROM_ROUNDING = 1e-10  # an exact Newton step squares the gap
 SMALLEST_TARGET = 1e-14  # a gap that can still be vouched for
 # Without a penalty, in units of the summed loss. It leaves each coefficient within 1e-4 of its
 # standard error, and drives separated rows far enough to be recognised.
@@ -52,8 +53,9 @@ class Problem:
         self.columns = np.arange(0)
 
     def _goal(self, penalty: Penalty, objective: Objective) -> Goal:
-        target, tiny = self.settings.target, costs.is_tiny(self.rows)
-        relative = ROUNDING if tiny else max(target, ROUNDING)
+        target = relative = max(self.settings.target, ROUNDING)
+        if costs.is_tiny(self.rows):
+            relative = min(target, ONE_STEP_FROM_ROUNDING if penalty.is_smooth else ROUNDING * 100)
         if not len(penalty.free_columns(self.rows.shape[1])):
             return Goal(relative)
         gap = STANDARD_ERROR_GAP / max(objective.weight, self.rows.shape[0])
@@ -111,7 +113,7 @@ class Problem:
         point = objective.evaluate(*objective.start(self.theta))
         lost = abs(point.value - outcome.point.value)  # to rounding in K
         if lost <= 1e-3 * self.settings.target * point.value:
-            return outcome._replace(point=point, gap=outcome.gap + lost)
+            return outcome._replace(point=point, gap=outcome.gap + lost, step=None)
         return self._minimise(objective, goal, outcome.n_iter)
 
     def _screened(self, objective: Objective, goal: Goal) -> Outcome:
@@ -122,7 +124,8 @@ class Problem:
             wanted = urgencies > 1 + TIE
             missing = np.count_nonzero(wanted) - np.count_nonzero(wanted[self.columns])
             if outcome and (not missing or outcome.n_iter >= self.settings.max_iter):
-                return outcome._replace(point=point, gap=math.inf if missing else outcome.gap)
+                gap = math.inf if missing else outcome.gap
+                return outcome._replace(point=point, gap=gap, step=None)
             if missing or self.smaller is None:
                 columns = screening.candidates(objective, urgencies)
                 self.columns = np.union1d(columns, self.columns) if outcome else columns
@@ -159,7 +162,10 @@ class Problem:
                 outcome = self._through_row_space(objective, goal)
             else:
                 outcome = self._minimise(objective, goal)
-            point = outcome.point
+            point, step = outcome.point, outcome.step
+            if step and outcome.gap <= goal.at(point.value) and costs.is_tiny(rows):
+                t = objective.clip(point.t + step.direction)  # too short a step to need checking
+                point = point._replace(t=t, theta=objective.original(t))
             promised = goal._replace(
                 relative=max(settings.target, SMALLEST_TARGET), absolute=50 * goal.absolute
             )

@@ -61,11 +61,10 @@ class Proximal:
         """The working set is not known before the gradient."""
 
     def improve(self) -> bool:
-        if self.budget == math.inf and self.plan.share == 1 and not self.age:
-            return False
-        self.budget, self.care, self.H, self.age = math.inf, self.care * 4, None, 0
+        was_exact = self.budget == math.inf and (self.plan.share == 1 or self.H is None)
+        self.budget, self.care, self.H = math.inf, min(self.care * 4, 1e12), None
         self.memory.pairs.clear()
-        return True
+        return not was_exact
 
     def _form(self, point: Point, columns: Array, plan: costs.Plan) -> None:
         objective, k = self.objective, self.objective.shape[1]
@@ -73,6 +72,9 @@ class Proximal:
             objective.hessian(point.theta, plan.share, np.float64, columns), columns
         )
         diagonal = H.reshape(-1)[:: len(H) + 1]
+        if k > 1:  # stiffen the direction that moves all the intercepts alike
+            last = slice(len(columns), None, len(columns) + 1)
+            H[last, last] += diagonal[last].mean() / k
         diagonal += 1e-13 * diagonal + 1e-200
         self.H, self.columns, self.plan, self.age = H, columns, plan, 0
         self.formed_at, self.formed_loss = point.t, point.loss

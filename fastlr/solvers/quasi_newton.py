@@ -60,12 +60,9 @@ class QuasiNewton:
         return True
 
     def improve(self) -> bool:
-        if self._climb(math.inf) or self._take_more_care():
-            return True
-        if self.age:
-            self.metric = None
-            self.memory.pairs.clear()
-        return bool(self.age)
+        self.metric = None
+        self.memory.pairs.clear()
+        return self._climb(math.inf) or self._take_more_care()
 
     def prepare(self, t: Array, theta: Array) -> None:
         """Form the metric at a point before it is evaluated: on a cluster, one trip serves both."""
@@ -139,7 +136,7 @@ class QuasiNewton:
             gap = self._gap(point, abs(decrement), goal)
             if gap > goal or self._is_sure(point, gap, goal):
                 break
-        stretch = 1.0 if self.memory.pairs else self.stretch
+        stretch = 1.0 if self.memory.pairs or gap <= goal else self.stretch
         direction *= -stretch
         self.slope, self.last_stretch = -2 * decrement * stretch, stretch
         return Step(direction, self.slope, gap)

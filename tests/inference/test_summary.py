@@ -66,9 +66,9 @@ def test_covariances_against_statsmodels(classes, errors):
         "cluster": {"clusters": groups.astype(str)},
     }
     ours = summarise(X + 2, y, summary=options[errors])
-    keywords = {"groups": groups} if errors == "cluster" else None
+    keywords = {"cov_kwds": {"groups": groups}} if errors == "cluster" else {}
     theirs = sm.MNLogit(y, sm.add_constant(X + 2)).fit(
-        disp=0, tol=1e-12, cov_type=errors, cov_kwds=keywords
+        disp=0, tol=1e-12, cov_type=errors, **keywords
     )
     close(ours.coef, theirs.params.T.squeeze())
     close(ours.covariance, theirs.cov_params())
@@ -218,12 +218,10 @@ def test_firth_against_a_general_optimiser(n, separated):
                 np.insert(rest, np.subtract(held, range(len(held))).astype(int), values), Z, y
             )
 
-        return optimize.minimize(
-            at,
-            np.delete(summary.coef, held) * 0.9,
-            method="Nelder-Mead",
-            options={"xatol": 1e-8, "fatol": 1e-10},
-        )
+        # The penalised likelihood is not concave, so try several starts.
+        starts, options = np.outer([0.3, 0.9, 2.5], np.delete(summary.coef, held)), {"xatol": 1e-8, "fatol": 1e-10}
+        found = (optimize.minimize(at, x, method="Nelder-Mead", options=options) for x in starts)
+        return min(found, key=lambda result: result.fun)
 
     best = least([], [])
     assert_allclose(summary.coef, best.x, atol=1e-5)

@@ -84,7 +84,7 @@ def test_lasso_on_awkward_data(seed, shape, classes, quirks, C, l1_ratio):
     [
         make(6_000, 260),
         make(2_500, 70, 9),
-        make(150, 900, 3),
+        make(90, 200, 3),
         make_sparse(900, 1_500, density=0.02),
     ],
     ids=["float32 Hessian", "a block for each class", "row space", "no Hessian"],
@@ -165,6 +165,18 @@ def test_the_size_of_the_weights_acts_as_C(n, size):
     X, y = make(n)
     fit_optimally(X, y, np.full(n, size), C=0.1 / size)
     fit_optimally(X, y, np.full(n, size), C=np.inf)
+
+
+@pytest.mark.parametrize("n", [400, 20_000])
+@pytest.mark.parametrize("far", [1e5, 1e8, 1e11])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_far_row_hides_nothing(n, far, l1_ratio):
+    X, y = make(n, 3)
+    expected = fit_optimally(X[1:], y[1:], l1_ratio=l1_ratio)
+    X[0, 1], y[0] = far * np.sign(expected.coef_[0, 1]), 1  # fitted exactly, so it adds no loss
+    model, task = LogisticRegression(l1_ratio=l1_ratio).fit(X, y), Task(X, y, l1_ratio=l1_ratio)
+    values = [task.value(each.coef_, each.intercept_) for each in (model, expected)]
+    assert values[0] / values[1] - 1 < 1e-6
 
 
 def test_columns_that_say_nothing():
