@@ -25,7 +25,15 @@ GROUPS = {
         "letter",
         "mnist",
     ],
-    "dense-held-out": ["credit_default", "bank_marketing", "diabetes130", "skin", "spambase", "shuttle", "prostate"],
+    "dense-held-out": [
+        "credit_default",
+        "bank_marketing",
+        "diabetes130",
+        "skin",
+        "spambase",
+        "shuttle",
+        "prostate",
+    ],
     "sparse": [
         "a9a",
         "imdb tf-idf C=10",

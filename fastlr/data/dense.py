@@ -12,8 +12,7 @@ from .moments import Moments, safe_units
 
 # A block of rows and the one being fetched share the first-level cache.
 BLOCK_BYTES = 16_384
-# A block of columns is read twice from the second-level cache. Long runs keep memory streaming.
-COLUMN_BLOCK_BYTES = 500_000
+COLUMN_RUN = 1024  # rows of each column read in one go: long runs keep memory streaming
 
 
 class Dense(Matrix):
@@ -30,10 +29,11 @@ class Dense(Matrix):
     def block_rows(self, n_scores: int) -> int:
         row_bytes = self.shape[1] * self.values.itemsize
         if self.by_column:
-            most = min(COLUMN_BLOCK_BYTES // row_bytes, max(4096 // n_scores, 64), 1024)
-            return max(most // 32 * 32, 128)
-        fewest = 32 if n_scores > 1 else 16 if row_bytes <= BLOCK_BYTES else 8
-        return max(min(BLOCK_BYTES // row_bytes // 16 * 16, 128), fewest)
+            return COLUMN_RUN if n_scores <= 16 else COLUMN_RUN // 4
+        # Rows too long for that are read again from the second level, where more of them fit.
+        fewest = 32 if n_scores > 1 else 16 if BLOCK_BYTES / 5 < row_bytes <= BLOCK_BYTES else 8
+        rows = BLOCK_BYTES // row_bytes
+        return max(min(rows - rows % 16, 128), fewest)
 
     def take(self, rows: Array) -> "Dense":
         if self.values.flags.c_contiguous:  # np.take is quicker, but would copy any other input

@@ -119,5 +119,7 @@ def as_vector(values: Any, n: int, name: str, least: float = -math.inf) -> Array
     if low < least:
         raise ValueError(f"{name} must not be negative, but row {vector.argmin()} is {low:g}.")
     if high > LARGEST_WEIGHT and least == 0:
-        raise ValueError(f"{name} is too large to sum; the limit is {LARGEST_WEIGHT:g}. Rescale it.")
+        raise ValueError(
+            f"{name} is too large to sum; the limit is {LARGEST_WEIGHT:g}. Rescale it."
+        )
     return vector

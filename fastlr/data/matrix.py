@@ -22,7 +22,6 @@ CHUNK_WORK = 30_000  # the fewest values worth a chunk of their own
 CLASS_COST = 0.25  # of a further class in a pass, relative to reading the value
 LINK_COST = 12  # of the link for one score, in values read
 GRAM_COST = 0.15  # of one float64 product in a Gram matrix, in values read
-GRAM_ROWS = 128  # rows packed at a time: a panel of them stays in the first-level cache
 SPACING = 4  # unused rows between two workers' scratch, so that they share no cache line
 SLAB = 2**19  # entries that NumPy handles at a time, where a whole copy would be too much
 NO_LENGTHS = np.empty(0, np.float32)
@@ -227,12 +226,12 @@ class Matrix(abc.ABC):
         work = len(terms) * (n_used * self.gram_cost(width) + 4 * n)
         splits = 1
         if work >= threads.PARALLEL_WORK:  # each split costs a matrix of its own to add up
-            most = min(16 / len(terms), work / len(terms) / (20 * width**2 + CHUNK_WORK))
+            most = min(16 / len(terms), work / len(terms) / (30 * width**2 + 5 * CHUNK_WORK))
             splits = max(_power_of_two(most), 2 if len(terms) == 1 else 1)
         n_chunks, lanes = len(terms) * splits, VECTOR_BYTES // np.dtype(dtype).itemsize
         n_workers, padded = threads.for_work(work, n_chunks), -(-width // lanes) * lanes
         out = memory.zeros((n_chunks, width, padded), dtype)
-        room = (n_workers, max(GRAM_ROWS, width) + 16)
+        room = (n_workers, max(gram.SCAN_ROWS, width) + 16)
         arguments = gram.Grams(
             terms,
             factors,
@@ -244,11 +243,11 @@ class Matrix(abc.ABC):
             row_shift,
             n,
             splits,
-            np.empty((n_workers, GRAM_ROWS), np.int64),
-            np.empty((n_workers, GRAM_ROWS)),
+            np.empty((n_workers, gram.SCAN_ROWS), np.int64),
+            np.empty((n_workers, 3, gram.SCAN_ROWS)),
             np.empty(room, np.int64),
             np.empty(room),
-            memory.zeros((n_workers, 0 if self.is_sparse else GRAM_ROWS, padded), dtype),
+            memory.zeros((n_workers, 0 if self.is_sparse else gram.SCAN_ROWS, padded), dtype),
             out,
         )
         record = Record(arguments, *_scratch_kinds(dtype))

@@ -17,7 +17,7 @@ from .sampling import rates
 SAMPLE_STRIDE = 8
 SAMPLE_BYTES = 2**24  # a sample is a copy, so its size is bounded
 RARE_CLASS = 100  # a class with fewer rows than this in a sample goes into it whole
-TAME_REACH = 8  # standard deviations; columns within this need no weighting by row length
+TAME_REACH = 14  # standard deviations; columns within this need no weighting by row length
 SATURATED = 1e-6  # a fitted probability below this, of a class not observed, counts as 0
 BINARY_TERM = np.array([[0, ALONE]])
 
@@ -202,7 +202,7 @@ class LocalRows(Rows):
     def evaluate(self, theta: Array) -> tuple[float, Array]:
         """The result is remembered, by the identity of `theta`: change neither of them."""
         if self._evaluated is None or self._evaluated[0] is not theta:
-            sweep, gradient, self._evaluated = self._sweep, np.empty_like(theta), None
+            sweep, gradient, self._evaluated = self._sweep, np.empty(theta.shape), None
             sweep.coef[:], sweep.intercept[:] = theta[:-1].T, theta[-1]
             sweep.run()
             gradient[:-1], gradient[-1] = sweep.gradient.T, sweep.totals[1]

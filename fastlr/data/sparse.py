@@ -69,7 +69,9 @@ class Sparse(Matrix):
         return super().work(n_scores) + (ENTRY_COST - 1) * self.size * math.sqrt(n_scores)
 
     def block_rows(self, n_scores: int) -> int:
-        return 32 if self.size > 20 * self.shape[0] else 128
+        return (
+            16 if self.size > 60 * self.shape[0] else 32 if self.size > 20 * self.shape[0] else 128
+        )
 
     def take(self, rows: Array) -> "Sparse":
         return Sparse(self.values[rows])

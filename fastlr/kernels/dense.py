@@ -19,6 +19,7 @@ from .vectors import (
 )
 
 WIDTH = 2 * LANES
+STREAMS = 8  # columns read side by side: few enough for the processor to fetch ahead in each
 
 
 class _Moments:
@@ -147,7 +148,9 @@ class ColumnMajor(NamedTuple):
     values: Any
 
     def add_scores(X, start, stop, coef, block):
-        combinations(block, coef, X.values[:, start:stop], 0, 0)
+        for j in range(0, len(X.values), STREAMS):
+            group = slice(j, j + STREAMS)
+            combinations(block, coef[:, group], X.values[group, start:stop], 0, 0)
 
     def add_gradient(X, start, stop, block, sums):
         dots(sums, block, X.values[:, start:stop], 0, 0)

@@ -13,10 +13,12 @@ from .policy import (
     Matrix,
     MatrixOut,
     Singles,
+    StackOut,
     Vector,
     subroutine,
 )
 
+SCAN_ROWS = 128  # weighed, and packed, at a time: a panel of them stays in the first-level cache
 ALONE = -1  # as the second index of a term: its weight is the first factor alone
 
 
@@ -38,7 +40,7 @@ class Grams(NamedTuple):
     n_rows: Int
     splits: Int  # chunks for each term
     picked: IntMatrixOut  # this and the next four are scratch, a row for each worker
-    picked_weights: MatrixOut
+    scan: StackOut  # (workers, 3, SCAN_ROWS)
     slots: IntMatrixOut
     values: MatrixOut
     packed: Any  # like `out`, float32 or float64
@@ -52,6 +54,26 @@ def _uniform(state: Any) -> Any:
     return state, (state >> np.uint64(11)) * 2.0**-53
 
 
+@subroutine()
+def _weigh(job: Any, term: int, start: int, weights: Any, chances: Any) -> None:
+    """The weights and chances of the rows from `start` on, in loops that vectorise."""
+    a, b, size = job.terms[term, 0], job.terms[term, 1], len(weights)
+    first, second = job.factors[a][start:], job.factors[max(b, 0)][start:]
+    base, slope = (1.0, 0.0) if b == ALONE else (1.0, -1.0) if b == a else (0.0, 1.0)
+    second, given, lengths = (
+        first if b == ALONE else second,
+        job.weights[start:],
+        job.lengths[start:],
+    )
+    for i in range(size):
+        weights[i] = first[i] * (base + slope * second[i]) * (given[i] if len(given) else 1.0)
+    if len(job.rates):
+        by_weight, by_both, by_length = job.rates[term, 0], job.rates[term, 1], job.rates[term, 2]
+        for i in range(size):
+            length = lengths[i] if len(lengths) else 0.0
+            chances[i] = weights[i] * (by_weight + by_both * length) + by_length * length
+
+
 def grams(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
     """Σ w·zzᵀ for one term and one range of rows, each sampled row weighted by 1 / its chance.
 
@@ -60,30 +82,30 @@ def grams(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
     """
     job = arguments[0]
     term, split = chunk // job.splits, chunk % job.splits
-    a, b, gram = job.terms[term, 0], job.terms[term, 1], job.out[chunk]
-    rows, weights = job.picked[worker], job.picked_weights[worker]
-    sampled = len(job.rates) > 0
+    gram, rows, sampled = job.out[chunk], job.picked[worker], len(job.rates) > 0
+    weights, scanned, chances = job.scan[worker, 0], job.scan[worker, 1], job.scan[worker, 2]
     state, point = _uniform(np.uint64(chunk))
-    covered, i, last = 0.0, job.n_rows * split // job.splits, job.n_rows * (split + 1) // job.splits
-    while i < last:
-        count = 0
-        while i < last and count < len(rows):
-            weight = job.factors[a, i] * (job.weights[i] if len(job.weights) else 1.0)
-            if b != ALONE:
-                weight *= 1.0 - job.factors[a, i] if b == a else job.factors[b, i]
-            if sampled:
-                length = job.lengths[i] if len(job.lengths) else 0.0
-                chance = weight * (job.rates[term, 0] + job.rates[term, 1] * length)
-                chance += job.rates[term, 2] * length
-                if chance < 1.0:
-                    covered, hits = covered + chance, 0
-                    while covered > point:
-                        state, fraction = _uniform(state)
-                        point, hits = np.floor(point) + 1.0 + fraction, hits + 1
-                    weight = weight * hits / chance if hits else 0.0
-            rows[count], weights[count] = i, weight
-            count, i = count + (weight > 0.0), i + 1
-        add_gram(matrix[0], rows[:count], weights[:count], job, worker, gram)
+    covered, count, last = 0.0, 0, job.n_rows * (split + 1) // job.splits
+    for start in range(job.n_rows * split // job.splits, last, SCAN_ROWS):
+        size = min(SCAN_ROWS, last - start)
+        _weigh(job, term, start, scanned[:size], chances[:size])
+        for i in range(size):
+            weight = scanned[i]
+            if sampled and chances[i] < 1.0:
+                covered += chances[i]
+                if covered <= point:
+                    continue
+                hits = 0
+                while covered > point:
+                    state, fraction = _uniform(state)
+                    point, hits = np.floor(point) + 1.0 + fraction, hits + 1
+                weight *= hits / chances[i]
+            rows[count], weights[count] = start + i, weight
+            count += weight > 0.0
+            if count == len(rows):
+                add_gram(matrix[0], rows, weights, job, worker, gram)
+                count = 0
+    add_gram(matrix[0], rows[:count], weights[:count], job, worker, gram)
     for row in range(len(gram)):
         for column in range(row):
             gram[row, column] = gram[column, row]

@@ -30,6 +30,18 @@ def _entries(indices: View, indptr: View, i: Value, target: View, k: Value) -> A
         yield e
 
 
+def _unrolled(data: View, indices: View, indptr: View, i: Value) -> Any:
+    """(entry, its place among four) for row i. Meanwhile fetch from the next block."""
+    first, last = indptr[i], indptr[i + 1]
+    whole, ahead = last - (last - first) % 4, indptr[indptr.shape[0] - 1] - indptr[0]
+    for e in loop(first, whole, 4):
+        data.prefetch(e + ahead)
+        indices.prefetch(e + ahead)
+        yield from ((e + way, way) for way in range(4))
+    for e in loop(whole, last):
+        yield e, 0
+
+
 @vectorized
 def _scores(data: View, indices: View, indptr: View, coef: View, block: View) -> None:
     n_classes, n_rows = block.shape
@@ -37,12 +49,8 @@ def _scores(data: View, indices: View, indptr: View, coef: View, block: View) ->
         for i in loop(0, n_rows):
             # Four sums, so that each addition need not wait for the last.
             parts = [Variable(full(0.0).lane(0)) for _ in range(4)]
-            first, last = indptr[i], indptr[i + 1]
-            whole = last - (last - first) % 4
-            for start, stop, step in (first, whole, 4), (whole, last, 1):
-                for e in loop(start, stop, step):
-                    for way in range(step):
-                        parts[way].value += data.real(e + way) * coef.flat(indices[e + way])
+            for e, way in _unrolled(data, indices, indptr, i):
+                parts[way].value += data.real(e) * coef.flat(indices[e])
             block[0, i] += (parts[0].value + parts[1].value) + (parts[2].value + parts[3].value)
     with when(n_classes > 1):
         for i in loop(0, n_rows):
@@ -60,7 +68,7 @@ def _gradient(data: View, indices: View, indptr: View, block: View, sums: View) 
     with when(n_classes.equals(1)):
         for i in loop(0, n_rows):
             residual = block[0, i]
-            for e in loop(indptr[i], indptr[i + 1]):
+            for e, _ in _unrolled(data, indices, indptr, i):
                 sums.add_flat(indices[e], data.real(e) * residual)
     with when(n_classes > 1):
         for i in loop(0, n_rows):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.matrix import Array, Frame
 from ..data.rows import BINARY_TERM, CURVATURE, GramRequest, Rows
+from ..kernels.algebra import penalise, to_original
 from .penalty import Penalty
 
 EPS = np.finfo(float).eps
@@ -54,7 +55,7 @@ class Objective:
             mean = np.where((spread > HUGE_SPREAD) & (np.abs(mean) < spread), 0.0, mean)
         strength = 1 / self.weight if penalty.factors is None else penalty.factors / self.weight
         root_l2 = np.sqrt(penalty.l2 * strength) * size
-        # A column for each of: 1 / scale, mean / scale, l1, l2, variance, reach, whether it moves.
+        # In the order of `kernels.algebra`: 1 / scale, mean / scale, and so on, all in t.
         table = np.zeros((7, self.shape[0], 1))
         self.unit, self.centre, self.l1, self.l2, self.variance, self.reach, self.moves = table
         varies, columns = spread > 0, table[:, :-1, 0]
@@ -70,7 +71,7 @@ class Objective:
         table[:, -1, 0] = 1, 0, 0, 0, 1, 1, fit_intercept
         self.all_move = fit_intercept and bool(varies.all())
         self.frame = Frame(np.arange(len(mean)), mean, unit)
-        self.has_l2 = penalty.l2 > 0
+        self.table = table[:, :, 0]
         self.lower: Any = None
         self.upper: Any = None
         if penalty.bounds is not None:
@@ -80,7 +81,6 @@ class Objective:
     def add_ridge(self, l2: Array) -> None:
         """Add to the L2 penalty on t, sparing the intercept."""
         self.l2[:-1] += l2[:-1]
-        self.has_l2 = True
 
     def on_bounds(self, t: Array, theta: Array) -> Array:
         """θ with the coefficients whose t is at a bound set to exactly that bound."""
@@ -92,8 +92,8 @@ class Objective:
 
     def original(self, t: Array) -> Array:
         """θ for t."""
-        theta = t * self.unit
-        theta[-1] -= self.centre[:, 0].dot(t)
+        theta = np.empty(t.shape)
+        to_original(np.ascontiguousarray(t), self.table, theta)
         return theta
 
     def scaled(self, theta: Array) -> Array:
@@ -108,6 +108,7 @@ class Objective:
     def start(self, theta: Array | None = None) -> tuple[Array, Array]:
         """A feasible t and θ: near the given θ, or else the model of the class shares alone."""
         if theta is not None:
+            theta = np.ascontiguousarray(theta)
             t = self.scaled(theta)
             if self.lower is None and (self.all_move or not (t * (1 - self.moves)).any()):
                 return t, theta
@@ -126,22 +127,9 @@ class Objective:
     def evaluate(self, t: Array, theta: Array | None = None) -> Point:
         theta = self.original(t) if theta is None else theta
         loss, raw = self.loss(theta)
-        loss, gradient = loss / self.weight, raw * self.unit
-        gradient -= self.centre * raw[-1]
-        gradient *= 1 / self.weight
-        value = loss
-        if self.has_l2:
-            pull = self.l2 * t
-            gradient += pull
-            value += dot(pull, t) / 2
-        if self.penalty.l1:
-            value += self.l1_norm(t)
-        if not self.all_move:
-            gradient *= self.moves
-        return Point(t, theta, value, loss, gradient)
-
-    def l1_norm(self, t: Array) -> float:
-        return float(self.l1[:, 0].dot(np.abs(t)).sum())
+        loss, gradient = loss / self.weight, np.empty(self.shape)
+        penalty = penalise(t, raw, self.table, 1 / self.weight, gradient)
+        return Point(t, theta, loss + penalty, loss, gradient)
 
     def noise(self, point: Point) -> float:
         """How much rounding may move the value: more, where large means cancel in the scores."""

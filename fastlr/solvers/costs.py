@@ -17,7 +17,7 @@ FACTOR_WORK = 0.06  # of a Cholesky factor, for each cubed dimension
 SCAN_WORK = 8  # of deciding whether a row enters a term's sample
 SAMPLED_ROWS = 12  # for each column; the Hessian's relative error is about 1 / √ of this
 FEWEST_SAMPLED = 2000
-SINGLE_FROM = 200  # columns; narrower Gram matrices gain too little from float32
+SINGLE_FROM = 100  # columns; narrower Gram matrices gain too little from float32
 LARGEST_DIMENSION = 4000  # one factorisation takes under a second, so Ctrl-C is noticed
 TINY_WORK = 1e6  # an exact Newton step this cheap is repeated until only rounding is left
 

@@ -43,12 +43,12 @@ class Scoring:
     def learn(self, old: Point, new: Point, length: float) -> None:
         self.root = self.objective.root
         if old.value - new.value > 1 / self.objective.weight:  # too far apart to share a curvature
-            self.memory.pairs.clear()
+            self.memory.forget()
         else:
             self.memory.add(old, new)
 
     def improve(self) -> bool:
-        self.memory.pairs.clear()
+        self.memory.forget()
         return False
 
 

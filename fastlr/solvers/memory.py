@@ -1,47 +1,54 @@
 """What L-BFGS remembers: recent steps with their changes in gradient, and recent values."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 
-from scipy.linalg.blas import daxpy
+import numpy as np
 
 from ..data.matrix import Array
+from ..kernels.algebra import differences, recurse
+from ..kernels.policy import NO_VECTOR
 from ..objective.logistic import Point, dot
 
-MOST_PAIRS, FEWEST_PAIRS = 20, 4
-PAIR_WORK = 8  # of using one pair, in values read for each coefficient
+MOST_PAIRS, FEWEST_PAIRS = 20, 3
+PAIR_WORK = 6  # of using one pair, in values read for each coefficient
 
 
 class Memory:
     def __init__(self, size: int, work: float) -> None:
-        """For `size` coefficients, with as many pairs as cost less than a pass of `work`."""
+        """For `size` coefficients, with as many pairs as cost less than half a pass of `work`."""
         length = int(min(max(work / 2 / (PAIR_WORK * size), FEWEST_PAIRS), MOST_PAIRS))
-        self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=length)
+        self.pairs, self.rho = np.empty((2 * length, size)), np.empty(length)
+        self.order: list[int] = []  # places in `pairs`, oldest first
         self.values: list[float] = []
 
-    def add(self, old: Point, new: Point, mask: Array | None = None) -> None:
-        s, y = new.t - old.t, new.gradient - old.gradient
-        if mask is not None:
-            y *= mask
-        if (curvature := dot(s, y)) > 1e-290:
-            self.pairs.append((s.ravel(), y.ravel(), 1 / curvature))
+    def __bool__(self) -> bool:
+        return bool(self.order)
+
+    def forget(self) -> None:
+        self.order = []
+
+    def add(self, old: Point, new: Point, mask: Array = NO_VECTOR) -> None:
+        is_full = len(self.order) == len(self.rho)
+        place = self.order.pop(0) if is_full else min({*range(len(self.rho))} - {*self.order})
+        vectors = (each.ravel() for each in (old.t, new.t, old.gradient, new.gradient, mask))
+        curvature = differences(*vectors, self.pairs[2 * place : 2 * place + 2])
+        if curvature > 1e-290:
+            self.rho[place] = 1 / curvature
+            self.order.append(place)
 
     def solve(self, gradient: Array, metric: Callable[[Array], Array], rescale: bool) -> Array:
         """H⁻¹g by the two-loop recursion from `metric`, scaled to the last step if `rescale`."""
-        if not self.pairs:
+        if not self.order:
             return metric(gradient)
-        q, alphas = gradient.flatten(), []
-        for s, y, rho in reversed(self.pairs):
-            alphas.append(rho * s.dot(q))
-            daxpy(y, q, len(q), -alphas[-1])
-        r = metric(q.reshape(gradient.shape)).ravel()
+        q, order, alpha = gradient.copy(), np.array(self.order), np.empty(len(self.rho))
+        recurse(self.pairs, order[::-1].copy(), self.rho, alpha, q.ravel(), 0)
         if rescale:
-            _, y, rho = self.pairs[-1]
-            r *= 1 / (rho * dot(y, metric(y.reshape(gradient.shape))))
-        for (s, y, rho), alpha in zip(self.pairs, reversed(alphas), strict=True):
-            daxpy(s, r, len(r), alpha - rho * y.dot(r))
-        return r.reshape(gradient.shape)
+            y = self.pairs[2 * order[-1] + 1].reshape(q.shape)
+            q *= 1 / max(self.rho[order[-1]] * dot(y, metric(y)), 1e-100)
+        r = np.ascontiguousarray(metric(q))
+        recurse(self.pairs, order, self.rho, alpha, r.ravel(), 1)
+        return r
 
     def recent_gain(self, fewest: int) -> float:
         """The fall in value over the last fifth of the steps, and at least the last `fewest`.
@@ -49,8 +56,6 @@ class Memory:
         At any steady rate that has gained six digits, this exceeds all that remains to gain.
         """
         window = max(fewest, len(self.values) // 5)
-        return (
-            abs(self.values[-window - 1] - self.values[-1])
-            if len(self.values) > window
-            else math.inf
-        )
+        if len(self.values) <= window:
+            return math.inf
+        return abs(self.values[-window - 1] - self.values[-1])

@@ -2,7 +2,6 @@
 
 # With more columns than rows can determine, many directions have the penalty's curvature alone.
 # Scaling columns fully would spread that one eigenvalue out.
-import os
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..objective.logistic import Objective, Point, dot
 from .costs import Plan
 from .factor import Factor
 
-DATA_SHARE = float(os.environ.get("DS", 0.1))
+DATA_SHARE = 0.5
 
 
 def typical_curvature(objective: Objective, loss: float) -> float:

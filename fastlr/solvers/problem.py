@@ -1,7 +1,6 @@
 """Choose the method from the shape of the data, and run it to the promised gap."""
 
 import math
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..kernels import threads
 from ..objective.logistic import Objective, Point
 from ..objective.penalty import Penalty
 from ..progress import SILENT, Progress
-from . import costs, row_space, screening
+from . import costs, reductions, screening
 from .identification import Identification, identify, is_clearly_determined
 from .loop import Goal, Outcome, minimise
 from .proximal import TIE, Proximal, urgency
@@ -24,6 +23,9 @@ SMALLEST_TARGET = 1e-14  # a gap that can still be vouched for
 # Without a penalty, in units of the summed loss. It leaves each coefficient within 1e-4 of its
 # standard error, and drives separated rows far enough to be recognised.
 STANDARD_ERROR_GAP = 1e-8
+# A fit on a sample of n rows: the most ridge that it adds and the least, times n, and the share of
+# its own statistical error at which it stops.
+SAMPLE_RIDGE, LEAST_RIDGE, SAMPLE_GAP = 30, 0.1, 0.2
 
 
 class Settings(NamedTuple):
@@ -69,13 +71,10 @@ class Problem:
         n = sample.shape[0]
         rough = Objective(sample, objective.penalty, objective.fit_intercept)
         # What few rows cannot determine stays near 0, and separation in the sample does no harm.
-        rough.add_ridge(
-            np.minimum(7 * rough.l2, float(os.environ.get("R1", 30)) / n)
-            + float(os.environ.get("R2", 0.1)) / n
-        )
+        rough.add_ridge(np.minimum(7 * rough.l2, SAMPLE_RIDGE / n) + LEAST_RIDGE / n)
         problem = Problem(sample, self.settings._replace(max_iter=30, progress=SILENT))
         noise = math.prod(objective.shape) / n  # about what the sample's own optimum is off by
-        outcome = problem._minimise(rough, Goal(math.inf, float(os.environ.get("N", 0.2)) * noise))
+        outcome = problem._minimise(rough, Goal(math.inf, SAMPLE_GAP * noise))
         return outcome.point.theta, getattr(problem.model, "rung", DIAGONAL)
 
     def _minimise(self, objective: Objective, goal: Goal, spent: int = 0) -> Outcome:
@@ -101,11 +100,11 @@ class Problem:
         self.theta = outcome.point.theta
         return outcome._replace(n_iter=outcome.n_iter + spent)
 
-    def _through_row_space(self, objective: Objective, goal: Goal) -> Outcome:
+    def _reduced(self, objective: Objective, goal: Goal, reduction: Any) -> Outcome:
         assert isinstance(self.rows, LocalRows)
         penalty, fit_intercept = objective.penalty, objective.fit_intercept
         if self.smaller is None:
-            self.space = row_space.RowSpace(self.rows, penalty, fit_intercept)
+            self.space = reduction(self.rows, penalty, fit_intercept)
             self.smaller = Problem(self.space.rows, self.settings)
         small = Objective(self.space.rows, self.space.penalty.at(1 / penalty.l2, 0), fit_intercept)
         outcome = self.smaller._minimise(small, goal)
@@ -158,8 +157,8 @@ class Problem:
             goal = self._goal(penalty, objective)
             if screening.applies(rows, penalty):
                 outcome = self._screened(objective, goal)
-            elif row_space.applies(rows, penalty) and not costs.is_tiny(rows):
-                outcome = self._through_row_space(objective, goal)
+            elif reduction := reductions.choose(rows, penalty):
+                outcome = self._reduced(objective, goal, reduction)
             else:
                 outcome = self._minimise(objective, goal)
             point, step = outcome.point, outcome.step

@@ -5,7 +5,6 @@ L-BFGS within the current orthant, which needs nothing but the same parallel pas
 """
 
 import math
-import os
 
 import numpy as np
 
@@ -18,9 +17,10 @@ from .metrics import Diagonal
 from .quadratic import Quadratic
 from .quasi_newton import PATIENCE, SAMPLING_MARGIN, STALE_AFTER
 
-AFFORDABLE = float(os.environ.get("PA", 12))
+AFFORDABLE = 12
 ALL_COLUMNS = 40  # with this few, choosing a working set costs more than it saves
 FEWEST_ENTERING = 30
+WINDOW = 10  # steps whose total gain stands for the gap, where no Hessian is at hand
 TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
 
 
@@ -47,13 +47,13 @@ class Proximal:
         self.H: Array | None = None
         self.columns = np.arange(0)
         self.plan = costs.Plan(1.0, np.float64, 0.0)
-        self.age, self.free = 0, None
+        self.age, self.free = 0, np.empty(0)
 
     def retarget(self, objective: Objective) -> None:
         """Go on to another strength of the same penalty, keeping what still holds."""
         if objective.penalty.l2 != self.objective.penalty.l2:
             self.H = None
-            self.memory.pairs.clear()
+            self.memory.forget()
         self.objective, self.budget, self.age = objective, AFFORDABLE, min(self.age, 1)
         self.memory.values.clear()
 
@@ -63,7 +63,7 @@ class Proximal:
     def improve(self) -> bool:
         was_exact = self.budget == math.inf and (self.plan.share == 1 or self.H is None)
         self.budget, self.care, self.H = math.inf, min(self.care * 4, 1e12), None
-        self.memory.pairs.clear()
+        self.memory.forget()
         return not was_exact
 
     def _form(self, point: Point, columns: Array, plan: costs.Plan) -> None:
@@ -108,10 +108,9 @@ class Proximal:
 
     def _orthant_step(self, point: Point, steepest: Array, goal: float) -> Step:
         objective, t = self.objective, point.t
-        self.H, self.free = None, (steepest != 0) | ((t != 0) & self._inside(t))
+        self.H, self.free = None, ((steepest != 0) | ((t != 0) & self._inside(t))).astype(float)
         metric = Diagonal(objective, point, 1.0)
         inverse = metric.inverse * self.free
-        pairs = self.memory.pairs
         direction = (
             -self.memory.solve(steepest, lambda g: g * inverse + 1e-30 * g * metric.inverse, True)
             * self.free
@@ -121,10 +120,10 @@ class Proximal:
         direction[at_edge & (direction * steepest > 0)] = 0.0
         sign = np.where(t == 0, -steepest, t) * (objective.l1 > 0)
         slope = dot(steepest, direction)
-        if slope >= 0 and pairs:
-            pairs.clear()
+        if slope >= 0 and self.memory:
+            self.memory.forget()
             return self._orthant_step(point, steepest, goal)
-        gap = max(-slope, self.memory.recent_gain(int(os.environ.get("W", 10))) if slope else 0.0)
+        gap = max(-slope, self.memory.recent_gain(WINDOW) if slope else 0.0)
         return Step(
             direction, slope, gap, lambda new: objective.clip(np.where(new * sign < 0, 0.0, new))
         )

@@ -36,8 +36,10 @@ class Quadratic(NamedTuple):
         slope = gradient[free] + np.copysign(weights, start)
         step = -Factor(rows.take(free, axis=1)).solve(slope)
         ends = np.where(step > 0, upper[free], lower[free])
-        with np.errstate(divide='ignore', invalid='ignore', over='ignore'):
-            ends = np.where((weights > 0) & (start * step < 0) & (ends * np.sign(step) >= 0), 0.0, ends)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            ends = np.where(
+                (weights > 0) & (start * step < 0) & (ends * np.sign(step) >= 0), 0.0, ends
+            )
             room = np.abs((ends - start) / step)
         length = float(np.fmin.reduce(room, initial=1.0))
         x[free] = np.where(room <= length, ends, start + length * step)

@@ -5,7 +5,6 @@ decides when to stop, so it is brought up to date before a small gap is believed
 """
 
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,10 @@ from .memory import Memory
 from .metrics import ByClass, Diagonal, Whole
 
 DIAGONAL, BY_CLASS, WHOLE = range(3)
-AFFORDABLE = float(os.environ.get("AF", 12))  # passes; a metric this cheap is used from the start
+AFFORDABLE = 20  # passes; a metric this cheap is used from the start
 STALE_AFTER = 0.02  # a relative change in the loss
 SAMPLING_MARGIN = 8  # by which a sampled Hessian's gap is raised; an exact one's is doubled
+FALLING_SHORT = 0.56  # a step's gain over its slope; on a quadratic, Newton's is 0.5
 PATIENCE = 8  # steps on one metric, beyond those that it cost
 
 
@@ -37,6 +37,11 @@ class QuasiNewton:
                 self.rung <= rung and self.plan.passes < math.inf
             ):
                 break
+
+    @property
+    def is_newton(self) -> bool:
+        """Whether the exact Hessian is cheap enough to form at every step."""
+        return self.rung == WHOLE and self.plan.share == 1 and self.plan.passes < 1
 
     def _plan(self, rung: int) -> costs.Plan:
         width, k = self.objective.shape
@@ -61,7 +66,7 @@ class QuasiNewton:
 
     def improve(self) -> bool:
         self.metric = None
-        self.memory.pairs.clear()
+        self.memory.forget()
         return self._climb(math.inf) or self._take_more_care()
 
     def prepare(self, t: Array, theta: Array) -> None:
@@ -73,7 +78,7 @@ class QuasiNewton:
             )
             self.formed_at, self.formed_loss, self.age = t, None, 0
             if self.rung == WHOLE:
-                self.memory.pairs.clear()
+                self.memory.forget()
 
     def _refresh(self, point: Point) -> None:
         if self.rung == DIAGONAL:
@@ -89,19 +94,17 @@ class QuasiNewton:
         moved = abs(point.loss - self.formed_loss) / max(abs(point.loss), 1e-300)
         if self.rung == DIAGONAL:
             return moved > 0.2
-        if self.plan.share == 1 and self.plan.passes < 1 and self.rung == WHOLE:
+        if self.is_newton:
             return self.age > 0
         if self.age >= PATIENCE + self.plan.passes * (1 if self.rung == WHOLE else 4):
             if self.rung == WHOLE and moved < STALE_AFTER:  # so the sample is what holds it back
                 self._take_more_care()
             return True
-        return moved > STALE_AFTER and self.age >= self.plan.passes * float(
-            os.environ.get("RF", 0.5)
-        )
+        return moved > STALE_AFTER and self.age >= self.plan.passes
 
     def _gap(self, point: Point, decrement: float, goal: float) -> float:
         if self.rung == WHOLE:
-            if self.memory.pairs and decrement <= goal:
+            if self.memory and decrement <= goal:
                 decrement = max(
                     decrement, dot(point.gradient, self.metric.solve(point.gradient)) / 2
                 )
@@ -136,7 +139,7 @@ class QuasiNewton:
             gap = self._gap(point, abs(decrement), goal)
             if gap > goal or self._is_sure(point, gap, goal):
                 break
-        stretch = 1.0 if self.memory.pairs or gap <= goal else self.stretch
+        stretch = 1.0 if self.memory or gap <= goal else self.stretch
         direction *= -stretch
         self.slope, self.last_stretch = -2 * decrement * stretch, stretch
         return Step(direction, self.slope, gap)
@@ -144,17 +147,13 @@ class QuasiNewton:
     def learn(self, old: Point, new: Point, length: float) -> None:
         self.age, self.steps_on_rung = self.age + 1, self.steps_on_rung + 1
         self.memory.values.append(new.value)
-        if not (self.rung == WHOLE and self.plan.share == 1 and self.plan.passes < 1):
+        if not self.is_newton:
             self.memory.add(old, new)
         # Far out, the loss is exponential, and Newton's steps fall short by a steady factor.
         gained = (new.value - old.value) / (self.slope * length) * self.last_stretch
         short = (
             length == 1
-            and gained > float(os.environ.get("G", 0.56))
+            and gained > FALLING_SHORT
             and old.value - new.value > 1e-12 * abs(old.value)
         )
-        self.stretch = (
-            min(1 + float(os.environ.get("S", 5)) * (gained - 0.5), 2.0)
-            if short and self.rung == WHOLE
-            else 1.0
-        )
+        self.stretch = min(1 + 5 * (gained - 0.5), 2.0) if short and self.rung == WHOLE else 1.0

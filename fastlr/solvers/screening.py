@@ -1,6 +1,5 @@
 """The lasso on many columns: solve on a copy of the likely ones, then check them all."""
 
-
 import numpy as np
 
 from ..data.matrix import Array

@@ -219,7 +219,10 @@ def test_firth_against_a_general_optimiser(n, separated):
             )
 
         # The penalised likelihood is not concave, so try several starts.
-        starts, options = np.outer([0.3, 0.9, 2.5], np.delete(summary.coef, held)), {"xatol": 1e-8, "fatol": 1e-10}
+        starts, options = (
+            np.outer([0.3, 0.9, 2.5], np.delete(summary.coef, held)),
+            {"xatol": 1e-8, "fatol": 1e-10},
+        )
         found = (optimize.minimize(at, x, method="Nelder-Mead", options=options) for x in starts)
         return min(found, key=lambda result: result.fun)
 

@@ -13,7 +13,20 @@ from fastlr import GDClassifier, LogisticRegression
 from ..support import DATA, Task, log_probabilities, needs_data
 
 pytestmark = needs_data
-DENSE = ["adult", "arcene", "bank_marketing", "credit_default", "diabetes130", "flights", "letter", "mnist", "prostate", "shuttle", "skin", "spambase"]
+DENSE = [
+    "adult",
+    "arcene",
+    "bank_marketing",
+    "credit_default",
+    "diabetes130",
+    "flights",
+    "letter",
+    "mnist",
+    "prostate",
+    "shuttle",
+    "skin",
+    "spambase",
+]
 
 
 def read(name):

@@ -1,0 +1,102 @@
+"""A solver's arithmetic on whole vectors of coefficients, fused.
+
+With millions of coefficients, NumPy's temporaries would cost more than the pass over X. With a
+few, so would its calls.
+"""
+
+from typing import Any
+
+from .policy import (
+    REORDER,
+    Float,
+    Int,
+    Ints,
+    Matrix,
+    MatrixOut,
+    Vector,
+    VectorOut,
+    kernel,
+    subroutine,
+)
+
+# Rows of the table that describes each column, and last the intercept, to the objective.
+UNIT, CENTRE, L1, L2, VARIANCE, REACH, MOVES = range(7)
+
+
+@kernel(fastmath=REORDER)
+def to_original(t: Matrix, table: Matrix, theta: MatrixOut) -> None:
+    """θⱼ = tⱼ·unitⱼ, and the intercept loses Σ tⱼ·centreⱼ."""
+    last, unit, centre = len(t) - 1, table[UNIT], table[CENTRE]
+    theta[last, :] = 0.0
+    if t.shape[1] == 1:
+        shift = 0.0
+        for j in range(last):
+            theta.flat[j] = t.flat[j] * unit[j]
+            shift += t.flat[j] * centre[j]
+        theta[last, 0] = shift
+    else:
+        for j in range(last):
+            for k in range(t.shape[1]):
+                theta[j, k] = t[j, k] * unit[j]
+                theta[last, k] += t[j, k] * centre[j]
+    for k in range(t.shape[1]):
+        theta[last, k] = t[last, k] - theta[last, k]
+
+
+@subroutine(fastmath=REORDER)
+def _scaled(table: Any, j: int, t: float, raw: float, along: float, share: float) -> Any:
+    pull = table[L2, j] * t
+    slope = (raw * table[UNIT, j] - table[CENTRE, j] * along) * share + pull
+    return slope * table[MOVES, j], 0.5 * pull * t + table[L1, j] * abs(t)
+
+
+@kernel(fastmath=REORDER)
+def penalise(t: Matrix, raw: Matrix, table: Matrix, share: Float, gradient: MatrixOut) -> float:
+    """The penalty at t, and the smooth part's gradient from `share` times that of the loss in θ."""
+    last, penalty = len(t) - 1, 0.0
+    if t.shape[1] == 1:
+        along = raw[last, 0]
+        for j in range(len(t)):
+            gradient.flat[j], term = _scaled(table, j, t.flat[j], raw.flat[j], along, share)
+            penalty += term
+    else:
+        for j in range(len(t)):
+            for k in range(t.shape[1]):
+                gradient[j, k], term = _scaled(table, j, t[j, k], raw[j, k], raw[last, k], share)
+                penalty += term
+    return penalty
+
+
+@kernel(fastmath=REORDER)
+def differences(
+    t: Vector, new_t: Vector, g: Vector, new_g: Vector, mask: Vector, pair: MatrixOut
+) -> float:
+    """pair = (s, y), the changes in t and in the gradient where `mask` allows. Returns s·y."""
+    s, y, total = pair[0], pair[1], 0.0
+    for i in range(len(t)):
+        s[i], y[i] = new_t[i] - t[i], (new_g[i] - g[i]) * (mask[i] if len(mask) else 1.0)
+        total += s[i] * y[i]
+    return total
+
+
+@kernel(fastmath=REORDER)
+def recurse(
+    pairs: Matrix, order: Ints, rho: Vector, alpha: VectorOut, q: VectorOut, second: Int
+) -> None:
+    """One of L-BFGS's two loops, each update of q sharing a sweep with the next inner product.
+
+    Rows 2i and 2i + 1 of `pairs` are sᵢ and yᵢ. The first loop takes αᵢ = ρᵢ·sᵢ·q and
+    q -= αᵢ·yᵢ; the second, q += (αᵢ - ρᵢ·yᵢ·q)·sᵢ.
+    """
+    factor, added = 0.0, pairs[2 * order[0] + second]
+    for pair in order:
+        probe, product = pairs[2 * pair + second], 0.0
+        for i in range(len(q)):
+            q[i] += factor * added[i]
+            product += q[i] * probe[i]
+        if not second:
+            alpha[pair] = rho[pair] * product
+        factor = alpha[pair] - rho[pair] * product if second else -alpha[pair]
+        added = pairs[2 * pair + 1 - second]
+    for i in range(len(q)):
+        q[i] += factor * added[i]
