@@ -18,7 +18,14 @@ from .race import GAP
 
 HERE = Path(__file__).parent
 PATHS = ["gaussian 500x2000", "arcene standardised", "imdb tf-idf", "diabetes130"]
-CROSS_VALIDATIONS = ["breast_cancer", "adult", "credit_default standardised", "reuters tf-idf"]
+CROSS_VALIDATIONS = [
+    "breast_cancer",
+    "adult",
+    "credit_default standardised",
+    "letter",
+    "a9a",
+    "reuters tf-idf",
+]
 
 
 def write(problem, Cs, folder):
@@ -54,7 +61,9 @@ def race_path(spec, problem, commands):
     with tempfile.TemporaryDirectory() as name:
         write(problem, ours.Cs, folder := Path(name))
         for peer, command in commands.items():
-            for tolerance in 10.0 ** -np.arange(7, 16):  # from both peers' default
+            digits = 7  # both peers' default
+            while digits < 16:
+                tolerance = float(f"1e-{digits}")
                 out = subprocess.run(
                     [*command, folder, str(tolerance)], check=True, capture_output=True, text=True
                 )
@@ -77,23 +86,28 @@ def race_path(spec, problem, commands):
                     timing.row(spec, timing.duration(own), f"{own_gap:.0e}", *cells)
                 if gap <= GAP:
                     break
+                digits += int(np.clip(np.log10(gap / GAP), 1, 3))  # the gap falls no faster
 
 
 def race_cv(spec, problem):
-    """Each solver runs at its defaults, though that leaves its fits short of the optimum."""
+    """Solvers run at their defaults. One whose single fit is off by over 0.1% is left out."""
     X, y = problem[:2]
-    solvers = ["lbfgs", "newton-cg", "liblinear"] + ["newton-cholesky"] * (X.shape[1] < 2_000)
+    exact, single = fastlr.LogisticRegression().fit(X, y), {}
+    optimum = problem.objective(exact.coef_, exact.intercept_)
+    for solver in ["lbfgs", "newton-cg", "liblinear"] + ["newton-cholesky"] * (X.shape[1] < 2_000):
+        model = linear_model.LogisticRegression(solver=solver)
+        took = timing.seconds(lambda model=model: model.fit(X, y))
+        if problem.objective(model.coef_, model.intercept_) < 1.001 * optimum:
+            single[solver] = took
     models = {
         (solver, n_jobs): linear_model.LogisticRegressionCV(
             solver=solver, scoring="neg_log_loss", n_jobs=n_jobs
         )
-        for solver in solvers
+        for solver in single
         for n_jobs in (None, -1)
+        if single[solver] < 2 * min(single.values())
     }
-    first = {
-        key: timing.seconds(lambda model=model: model.fit(X, y)) for key, model in models.items()
-    }
-    rivals, ours = sorted(first, key=first.get)[:3], fastlr.LogisticRegressionCV()
+    rivals, ours = list(models), fastlr.LogisticRegressionCV()
     own, *theirs = timing.best_times(
         *(lambda model=model: model.fit(X, y) for model in (ours, *map(models.get, rivals))),
         rounds=2,

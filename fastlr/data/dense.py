@@ -1,13 +1,12 @@
 """Dense matrices: NumPy arrays and memory-mapped files, read where they lie."""
 
-import math
-
 import numpy as np
 
 from ..kernels import passes
 from ..kernels.dense import ColumnMajor, RowMajor
 from ..kernels.jobs import Record
-from .matrix import GRAM_COST, SLAB, Array, Frame, Matrix
+from .grams import Frame, Grams
+from .matrix import GRAM_COST, SLAB, Array, Matrix
 from .moments import Moments, safe_units
 
 # A block of rows and the one being fetched share the first-level cache.
@@ -82,7 +81,7 @@ class Dense(Matrix):
         """(X - centre) diag(weights) (X - centre)ᵀ"""
         n = self.shape[0]
         frame, term = Frame(np.arange(n), np.zeros(n), np.ones(n)), np.array([[0, -1]])
-        grams = Dense(self.values.T).grams(frame, term, weights[None], row_shift=centre)
+        grams = Grams(Dense(self.values.T), frame, term, weights[None], row_shift=centre).run()
         return grams[0, :n, :n]
 
 

@@ -1,18 +1,18 @@
 """A matrix in this process's memory, and the passes over it."""
 
 import abc
-import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import gram, passes, threads
-from ..kernels.jobs import Job, Record
-from ..kernels.policy import NO_MATRIX, NO_VECTOR, VECTOR_BYTES
+from ..kernels import passes, threads
+from ..kernels.jobs import Job, Record, power_of_two
+from ..kernels.policy import NO_VECTOR
 from . import memory
+from .grams import Frame
 from .moments import Moments
 
 Array = NDArray[Any]
@@ -24,19 +24,6 @@ LINK_COST = 12  # of the link for one score, in values read
 GRAM_COST = 0.15  # of one float64 product in a Gram matrix, in values read
 SPACING = 4  # unused rows between two workers' scratch, so that they share no cache line
 SLAB = 2**19  # entries that NumPy handles at a time, where a whole copy would be too much
-NO_LENGTHS = np.empty(0, np.float32)
-
-
-class Frame(NamedTuple):
-    """Columns of X, each taken as (x - shift)·unit."""
-
-    columns: Array
-    shift: Array
-    unit: Array
-
-
-def _power_of_two(most: float) -> int:
-    return 1 << max(int(most), 1).bit_length() - 1
 
 
 class Matrix(abc.ABC):
@@ -100,7 +87,7 @@ class Matrix(abc.ABC):
         if work < threads.PARALLEL_WORK:
             return np.array((0, n))
         most = min(work / CHUNK_WORK, MOST_CHUNKS, n / 16)
-        count = _power_of_two(min(most, max(self._most_partial_sums(), 2)) if summing else most)
+        count = power_of_two(min(most, max(self._most_partial_sums(), 2)) if summing else most)
         return np.minimum(np.arange(count + 1) * (-(-n // (16 * count)) * 16), n)
 
     def job(self, task: Callable[..., None], arguments: Any, work: float) -> Job:
@@ -160,14 +147,6 @@ class Matrix(abc.ABC):
             rows = slice(start, start + step)
             yield rows, type(self)(self.values[rows])
 
-    def squared_norms(self, theta: Array) -> Array:
-        """|[x, 1]·theta|² for each row."""
-        out, coef = np.empty(self.shape[0]), np.ascontiguousarray(theta[:-1].T)
-        for rows, slab in self.slabs(theta.shape[1]):
-            scores = slab.predict(coef, theta[-1])
-            out[rows] = np.einsum("ik,ik->i", scores, scores)
-        return out
-
     def transposed_product(self, factors: Array) -> Array:
         """factors @ X"""
         work, factors = self.work(len(factors)), np.ascontiguousarray(factors, dtype=float)
@@ -204,59 +183,6 @@ class Matrix(abc.ABC):
         self.job(passes.lengths, passes.Lengths(pair, edges, self.block_rows(1), out), work).run()
         return out
 
-    def _gram_columns(self, columns: Array) -> Array:
-        return columns
-
-    def grams(
-        self,
-        frame: Frame,
-        terms: Array,
-        factors: Array,
-        weights: Array = NO_VECTOR,
-        sample: tuple[int, Array, Array] | None = None,
-        dtype: Any = np.float64,
-        row_shift: Array = NO_VECTOR,
-    ) -> Array:
-        """Σ w·zzᵀ for each term, where z is a row in the frame, then a 1; see `gram.Grams`.
-
-        `sample` holds the number of rows to expect for each term, the rates and the row lengths.
-        """
-        n, width = self.shape[0], len(frame.columns) + 1
-        n_used, rates, lengths = sample or (n, NO_MATRIX, NO_LENGTHS)
-        work = len(terms) * (n_used * self.gram_cost(width) + 4 * n)
-        splits = 1
-        if work >= threads.PARALLEL_WORK:  # each split costs a matrix of its own to add up
-            most = min(16 / len(terms), work / len(terms) / (30 * width**2 + 5 * CHUNK_WORK))
-            splits = max(_power_of_two(most), 2 if len(terms) == 1 else 1)
-        n_chunks, lanes = len(terms) * splits, VECTOR_BYTES // np.dtype(dtype).itemsize
-        n_workers, padded = threads.for_work(work, n_chunks), -(-width // lanes) * lanes
-        out = memory.zeros((n_chunks, width, padded), dtype)
-        room = (n_workers, max(gram.SCAN_ROWS, width) + 16)
-        arguments = gram.Grams(
-            terms,
-            factors,
-            weights,
-            rates,
-            lengths,
-            self._gram_columns(frame.columns),
-            np.array((frame.shift, frame.unit)),
-            row_shift,
-            n,
-            splits,
-            np.empty((n_workers, gram.SCAN_ROWS), np.int64),
-            np.empty((n_workers, 3, gram.SCAN_ROWS)),
-            np.empty(room, np.int64),
-            np.empty(room),
-            memory.zeros((n_workers, 0 if self.is_sparse else gram.SCAN_ROWS, padded), dtype),
-            out,
-        )
-        record = Record(arguments, *_scratch_kinds(dtype))
-        Job(gram.grams, self.record, record, n_chunks, n_workers, work).run()
-        if splits > 1:
-            out = out.reshape(len(terms), splits, width, padded).sum(axis=1)
-        return out[:, :, :width]
-
-
-@functools.cache
-def _scratch_kinds(dtype: Any) -> tuple[tuple[Any, ...], ...]:
-    return ((np.dtype(dtype), 3, "C", True),) * 2
+    def stored_frame(self, frame: Frame) -> Frame:
+        """The frame as this layout's Gram kernel takes it."""
+        return frame

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..kernels import passes
 from ..kernels.gram import ALONE
 from ..kernels.jobs import Job
 from ..kernels.policy import NO_MATRIX, NO_VECTOR
-from .matrix import NO_LENGTHS, Array, Frame, Matrix
+from .grams import NO_LENGTHS, Frame, Grams
+from .matrix import Array, Matrix
 from .moments import Moments
 from .sampling import rates
 
@@ -18,6 +20,7 @@ SAMPLE_STRIDE = 8
 SAMPLE_BYTES = 2**24  # a sample is a copy, so its size is bounded
 RARE_CLASS = 100  # a class with fewer rows than this in a sample goes into it whole
 TAME_REACH = 14  # standard deviations; columns within this need no weighting by row length
+REUSED_BELOW = 1e7  # values read: setting up so small a Gram job is a good part of its cost
 SATURATED = 1e-6  # a fitted probability below this, of a class not observed, counts as 0
 BINARY_TERM = np.array([[0, ALONE]])
 
@@ -156,6 +159,8 @@ class LocalRows(Rows):
     ) -> None:
         self.X, self.y, self.n_scores, self.weights, self.offset = X, y, n_scores, weights, offset
         self.shape, self.is_sparse, self.has_offset = X.shape, X.is_sparse, offset is not None
+        self._bound: tuple[GramRequest, Grams] | None = None
+        self._leverage: tuple[passes.Leverage, Job] | None = None
         self._evaluated: tuple[Array, float, Array] | None = None
 
     @functools.cached_property
@@ -214,6 +219,34 @@ class LocalRows(Rows):
         self.evaluate(theta)
         return self._sweep.arguments.kept
 
+    def leverage_gradient(self, theta: Array, root: Array) -> tuple[Array]:
+        """Σ h·(p - ½)·[x, 1], where a row's leverage h is its curvature times |[x, 1]·root|²."""
+        X, k, curvatures = self.X, root.shape[1] + 1, self.curvatures(theta)[0]
+        if self._leverage is None or len(self._leverage[0].intercept) != k:
+            work, block_rows = X.work(k), X.block_rows(k)
+            edges, offset = X.edges(work), NO_VECTOR if self.offset is None else self.offset
+            scratch, sums = X.scratch(work, edges, k, block_rows), X.zeros(1, len(edges) - 1)
+            bound = passes.Leverage(
+                X.zeros(k),
+                np.empty(k),
+                offset,
+                curvatures,
+                edges,
+                block_rows,
+                scratch,
+                sums,
+                np.empty(len(sums)),
+            )
+            self._leverage = bound, X.job(passes.leverage_gradient, bound, work)
+        bound, job = self._leverage
+        both = np.concatenate((theta, root), axis=1)
+        X.oriented(bound.coef)[:], bound.intercept[:] = both[:-1].T, both[-1]
+        bound.sums.fill(0.0)
+        job.run()
+        gradient = np.empty(theta.shape)
+        gradient[:-1, 0], gradient[-1] = bound.sums.sum(axis=0).ravel(), bound.totals.sum()
+        return (gradient,)
+
     def scores(self, theta: Array, kind: int = passes.SCORES) -> Array:
         return self.X.predict(theta[:-1].T, theta[-1], self.offset, kind)
 
@@ -246,11 +279,16 @@ class LocalRows(Rows):
 
     def grams(self, theta: Array, request: GramRequest) -> Array:
         factors, weights = self._factors(theta, request.weighting)
+        if self._bound is not None and all(map(operator.is_, request, self._bound[0])):
+            return self._bound[1].run()
         sample = None
         if request.share < 1:
             n_used, lengths = int(request.share * self.shape[0]) + 1, self._lengths
             sample = n_used, rates(factors, weights, lengths, request.terms, n_used), lengths
-        return self.X.grams(request.frame, request.terms, factors, weights, sample, request.dtype)
+        grams = Grams(self.X, request.frame, request.terms, factors, weights, sample, request.dtype)
+        if request.weighting == CURVATURE and not sample and grams.job.work < REUSED_BELOW:
+            self._bound = request, grams
+        return grams.run()
 
     def take(self, rows: Array, factors: Array | None = None) -> "LocalRows":
         weights, offset = (None if v is None else v[rows] for v in (self.weights, self.offset))

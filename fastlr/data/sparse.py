@@ -11,7 +11,8 @@ from ..kernels.jobs import Record
 from ..kernels.policy import NO_MATRIX
 from ..kernels.sparse import Compressed, Repeats, Selection, find_repeats, select_columns
 from .dense import Dense
-from .matrix import Array, Frame, Matrix
+from .grams import Frame
+from .matrix import Array, Matrix
 from .moments import Moments, safe_units
 
 ENTRY_COST = 3  # of a stored entry, in dense values read
@@ -79,7 +80,7 @@ class Sparse(Matrix):
     def take_columns(self, columns: Array) -> "Sparse":
         edges, indptr = self.edges(self.size, summing=False), np.zeros(self.shape[0] + 1, np.int64)
         counting = Selection(
-            edges, self._gram_columns(columns), indptr, np.empty(0), np.empty(0, np.int32)
+            edges, self._slots(columns), indptr, np.empty(0), np.empty(0, np.int32)
         )
         self.job(select_columns, counting, self.size).run()
         size = np.cumsum(indptr, out=indptr)[-1]
@@ -127,28 +128,18 @@ class Sparse(Matrix):
             found = Moments.from_sums(sums, shift, unit, total)
         return found
 
-    def _stored_frame(self, frame: Frame) -> Frame:
+    def stored_frame(self, frame: Frame) -> Frame:
         """The part of the frame that can be applied to stored entries alone."""
         far = np.abs(frame.shift * frame.unit) > 1 / NEARLY_CONSTANT
         if far.any():
             counts = np.bincount(self.values.indices[: self.size], minlength=self.shape[1])
             far &= counts[frame.columns] == self.shape[0]
-        return frame._replace(shift=np.where(far, frame.shift, 0.0))
+        return Frame(self._slots(frame.columns), np.where(far, frame.shift, 0.0), frame.unit)
 
-    def _gram_columns(self, columns: Array) -> Array:
+    def _slots(self, columns: Array) -> Array:
         slots = np.full(self.shape[1], -1)
         slots[columns] = np.arange(len(columns))
         return slots
-
-    def grams(self, frame: Frame, *arguments: Any, **options: Any) -> Array:
-        stored = self._stored_frame(frame)
-        grams = super().grams(stored, *arguments, **options)
-        rest = np.append((frame.shift - stored.shift) * frame.unit, 0.0)
-        pull = grams[:, -1] - grams[:, -1, -1:] * rest / 2
-        correction = rest[:, None] * pull[:, None, :]
-        grams -= correction
-        grams -= correction.swapaxes(1, 2)
-        return grams
 
 
 def predict_by_column(X: Any, coef: Array, intercept: Array, offset: Any, kind: int) -> Array:

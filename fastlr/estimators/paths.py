@@ -61,7 +61,7 @@ def _first_C(rows: Rows, shape: Penalty, l1_ratio: float, settings: Settings) ->
         null = shape.at(1 / OVERWHELMING, 1.0)
         theta = next(fit_along(rows, [null], settings._replace(target=1e-14))).theta
     free = Objective(rows, shape, settings.fit_intercept)
-    pull = np.abs(free.steepest(free.evaluate(*free.start(theta))))
+    pull = np.abs(free.steepest(free.evaluate(*free.start(theta)))[0])
     strongest = (pull / np.where(unit.l1 > 0, unit.l1, np.inf)).max()
     if not strongest > 0:
         raise ValueError("No penalised column would enter the model at any C. Pass explicit Cs.")

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..data import labels
-from ..data.matrix import Array, Frame
+from ..data.grams import Frame, Grams
+from ..data.matrix import Array
 from ..data.rows import BINARY_TERM, LocalRows
 from ..kernels.passes import PROBABILITIES
 from ..objective.logistic import Objective
@@ -64,7 +65,7 @@ def _row_meat(rows: LocalRows, theta: Array, frame: Frame) -> tuple[Array]:
     residuals, repeats = _residuals(rows, theta)
 
     def gram(residual: Array) -> Array:
-        return rows.X.grams(frame, BINARY_TERM, (residual**2 * repeats)[None])[0]
+        return Grams(rows.X, frame, BINARY_TERM, (residual**2 * repeats)[None]).run()[0]
 
     k, width = len(residuals), len(frame.columns) + 1
     meat = np.zeros((k, width, k, width))

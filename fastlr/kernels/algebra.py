@@ -4,6 +4,7 @@ With millions of coefficients, NumPy's temporaries would cost more than the pass
 few, so would its calls.
 """
 
+import math
 from typing import Any
 
 from .policy import (
@@ -100,3 +101,24 @@ def recurse(
         added = pairs[2 * pair + 1 - second]
     for i in range(len(q)):
         q[i] += factor * added[i]
+
+
+@kernel()
+def least_slopes(
+    t: Matrix, gradient: Matrix, table: Matrix, limits: Matrix, least: MatrixOut, urgency: VectorOut
+) -> None:
+    """The smallest subgradient that the L1 penalty and the limits, if any, allow.
+
+    A column's urgency is infinite if it is in use, and otherwise |gradient| / l1, which is over 1
+    if it should enter.
+    """
+    for j in range(len(t)):
+        l1, most = table[L1, j], 0.0
+        for k in range(t.shape[1]):
+            x, g = t[j, k], gradient[j, k]
+            slope = g - min(max(g, -l1), l1) if x == 0 else g + l1 if x > 0 else g - l1
+            pull = abs(g) / (l1 + 1e-200)
+            if len(limits) and (x <= limits[0, j] if slope > 0 else x >= limits[1, j]):
+                slope, pull = 0.0, 0.0
+            least[j, k], most = slope * table[MOVES, j], max(most, math.inf if x != 0 else pull)
+        urgency[j] = most

@@ -44,7 +44,7 @@ class Grams(NamedTuple):
     slots: IntMatrixOut
     values: MatrixOut
     packed: Any  # like `out`, float32 or float64
-    out: Any  # (terms × splits, width, padded width), zero on entry
+    out: Any  # (terms × splits, width, padded width)
 
 
 @subroutine()
@@ -84,6 +84,8 @@ def grams(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
     term, split = chunk // job.splits, chunk % job.splits
     gram, rows, sampled = job.out[chunk], job.picked[worker], len(job.rates) > 0
     weights, scanned, chances = job.scan[worker, 0], job.scan[worker, 1], job.scan[worker, 2]
+    for i in range(gram.size):
+        gram.flat[i] = 0.0
     state, point = _uniform(np.uint64(chunk))
     covered, count, last = 0.0, 0, job.n_rows * (split + 1) // job.splits
     for start in range(job.n_rows * split // job.splits, last, SCAN_ROWS):

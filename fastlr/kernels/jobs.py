@@ -106,6 +106,11 @@ def _spread(n_threads: int, *arguments: int) -> None:
     (_parallel if n_threads > 1 else _serial)(n_threads, *arguments)
 
 
+def power_of_two(most: float) -> int:
+    """The largest that is at most `most`, and at least 1. So many chunks divide evenly."""
+    return 1 << max(int(most), 1).bit_length() - 1
+
+
 class Job:
     """A task bound to its records, ready to run any number of times.
 

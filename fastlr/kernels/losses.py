@@ -92,6 +92,24 @@ def logistic_loss(
 
 
 @vectorized
+def firth_residuals(block: View, curvatures: View) -> Value:
+    """Row 0 holds z and becomes (σ(z) - ½)·curvature·Σ (the other rows)². Returns its sum."""
+    total = Variable(full(0.0, WIDTH))
+    for i, mask in _vectors(block):
+        z, squares = block.load(0, i, mask=mask), Variable(full(0.0, WIDTH))
+        for k in loop(1, block.shape[0]):
+            value = block.load(k, i, mask=mask)
+            squares.value += value * value
+        _, smaller, larger = _sigmoid(z)
+        residual = (
+            (where(z < 0.0, smaller, larger) - 0.5) * curvatures.load(i, mask=mask) * squares.value
+        )
+        block.store(residual, 0, i, mask=mask)
+        total.value += residual
+    return total.value.reduce()
+
+
+@vectorized
 def softmax_loss(
     block: View, y: View, weights: View, unit: Value, kept: View, totals: View
 ) -> None:

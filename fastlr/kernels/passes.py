@@ -7,7 +7,14 @@ from numba import types
 
 from .dense import RowMajor
 from .layouts import add_gradient, add_moments, add_scores, set_lengths
-from .losses import logistic_loss, logistic_predictions, sigmoid, softmax_loss, softmax_predictions
+from .losses import (
+    firth_residuals,
+    logistic_loss,
+    logistic_predictions,
+    sigmoid,
+    softmax_loss,
+    softmax_predictions,
+)
 from .policy import (
     Float,
     Int,
@@ -100,6 +107,32 @@ def _add_chunks(sums: StackOut, totals: StackOut) -> None:
 
 
 add_chunks, add_chunks_inline = kernel()(_add_chunks), subroutine()(_add_chunks)
+
+
+class Leverage(NamedTuple):
+    coef: Matrix  # θ, then the columns of a root R of the inverse information
+    intercept: Vector
+    offset: Vector
+    curvatures: Vector
+    edges: Ints
+    block_rows: Int
+    scratch: StackOut
+    sums: StackOut  # zero on entry
+    totals: VectorOut
+
+
+def leverage_gradient(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
+    """Σ h·(p - ½)·[x, 1], with leverages h = curvature·|[x, 1]·R|²."""
+    X, job = matrix[0], arguments[0]
+    last, total = job.edges[chunk + 1], 0.0
+    for start in range(job.edges[chunk], last, job.block_rows):
+        stop = min(start + job.block_rows, last)
+        block = job.scratch[worker, : len(job.intercept), : stop - start]
+        _start_scores(block, job.intercept, job.offset[start:stop])
+        add_scores(X, start, stop, job.coef, block)
+        total += firth_residuals(block, job.curvatures[start:stop])
+        add_gradient(X, start, stop, block[:1], job.sums[chunk])
+    job.totals[chunk] = total
 
 
 class Product(NamedTuple):

@@ -133,8 +133,15 @@ def kernel(**flags: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Decorate a function that Python calls. It is compiled on first use, as annotated."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled = once(lambda: build(function, tuple(declared_types(function)), **flags))
-        return functools.wraps(function)(lambda *arguments: compiled()(*arguments))
+        compiled: list[Any] = []
+
+        @functools.wraps(function)
+        def call(*arguments: Any) -> Any:
+            if not compiled:
+                compiled.append(build(function, tuple(declared_types(function)), **flags))
+            return compiled[0](*arguments)
+
+        return call
 
     return decorate
 

@@ -1,5 +1,6 @@
 """The objective that solvers see: a value, a gradient and curvature, never X."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Iterator
@@ -7,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.matrix import Array, Frame
+from ..data.grams import Frame
+from ..data.matrix import Array
 from ..data.rows import BINARY_TERM, CURVATURE, GramRequest, Rows
-from ..kernels.algebra import penalise, to_original
+from ..kernels.algebra import L1, least_slopes, penalise, to_original
+from ..kernels.policy import NO_MATRIX
 from .penalty import Penalty
 
 EPS = np.finfo(float).eps
@@ -74,9 +77,20 @@ class Objective:
         self.table = table[:, :, 0]
         self.lower: Any = None
         self.upper: Any = None
+        self.limits = NO_MATRIX
         if penalty.bounds is not None:
-            limits = np.c_[penalty.bounds / unit, (-np.inf, np.inf)]
-            self.lower, self.upper = limits[:, :, None]
+            self.limits = np.ascontiguousarray(np.c_[penalty.bounds / unit, (-np.inf, np.inf)])
+            self.lower, self.upper = self.limits[:, :, None]
+
+    def at(self, penalty: Penalty) -> "Objective":
+        """Under another strength of the same penalty. Along a lasso path only l1 changes."""
+        if penalty.l2 != self.penalty.l2 or not (penalty.l1 and self.penalty.l1):
+            return Objective(self.rows, penalty, self.fit_intercept)
+        other = copy.copy(self)
+        other.penalty, other.table = penalty, self.table.copy()
+        other.l1 = other.table[L1, :, None]
+        other.l1 *= penalty.l1 / self.penalty.l1
+        return other
 
     def add_ridge(self, l2: Array) -> None:
         """Add to the L2 penalty on t, sparing the intercept."""
@@ -136,17 +150,11 @@ class Objective:
         cancelled = float(np.abs(self.centre[:, 0]).dot(np.abs(point.t)).max())
         return EPS * (32 * abs(point.value) + cancelled * min(abs(point.loss), 1))
 
-    def steepest(self, point: Point) -> Array:
-        """The smallest subgradient that the L1 penalty and the bounds allow; 0 at the optimum."""
-        t, gradient = point.t, point.gradient
-        least = np.where(
-            t == 0,
-            gradient - np.clip(gradient, -self.l1, self.l1),
-            gradient + np.copysign(self.l1, t),
-        )
-        if self.lower is not None:
-            least[((t <= self.lower) & (least > 0)) | ((t >= self.upper) & (least < 0))] = 0
-        return least if self.all_move else least * self.moves
+    def steepest(self, point: Point) -> tuple[Array, Array]:
+        """The smallest subgradient, which is 0 at the optimum, and each column's urgency."""
+        least, urgency = np.empty(self.shape), np.empty(self.shape[0])
+        least_slopes(point.t, point.gradient, self.table, self.limits, least, urgency)
+        return least, urgency[:-1]
 
     def drift(self, t: Array, other: Array) -> float:
         """A bound on how far the logarithm of any row's curvature differs between two points."""

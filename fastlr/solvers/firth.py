@@ -8,7 +8,7 @@ from ..data.matrix import Array
 from ..data.rows import Rows
 from ..kernels import threads
 from ..objective.firth import FirthObjective
-from ..objective.logistic import Objective, Point, dot
+from ..objective.logistic import Point, dot
 from ..objective.penalty import Penalty
 from ..progress import SILENT
 from . import costs
@@ -18,6 +18,14 @@ from .memory import Memory
 from .problem import STANDARD_ERROR_GAP, Problem, Settings, Solution
 
 MOST_PROFILE_STEPS = 60
+PROFILE_GAP = 1e-7  # in log-likelihood
+
+
+def _towards(inverse: Array, held: Array) -> Array:
+    """The steps that change each entry of `held @ t` by 1 at the least cost in information."""
+    steps = inverse.dot(held.T)
+    cross = held.dot(steps)
+    return steps / cross if len(held) == 1 else np.linalg.solve(cross, steps.T).T
 
 
 class Scoring:
@@ -32,11 +40,10 @@ class Scoring:
         self.root = objective.root
 
     def propose(self, point: Point, goal: float) -> Step:
-        root = self.root
+        inverse = self.root.dot(self.root.T)
         if self.held is not None:
-            fixed = np.linalg.qr((self.held @ root).T)[0]
-            root = root - root @ fixed @ fixed.T
-        direction = -self.memory.solve(point.gradient, lambda g: root @ (root.T @ g), False)
+            inverse -= _towards(inverse, self.held).dot(self.held.dot(inverse))
+        direction = -self.memory.solve(point.gradient, inverse.dot, False)
         slope = dot(point.gradient, direction)
         return Step(direction, slope, abs(slope))
 
@@ -53,20 +60,16 @@ class Scoring:
 
 
 def firth_objective(rows: Rows, fit_intercept: bool) -> tuple[FirthObjective, Identification]:
-    plain = Objective(rows, Penalty(), fit_intercept)
     costs.require_hessian(rows, "Firth's method")
-    gram = plain_gram(plain, np.zeros(plain.shape), None)
+    objective = FirthObjective(rows, Penalty(), fit_intercept)
+    gram = plain_gram(objective, np.zeros(objective.shape), None)
     flat, basis, redundant = split(gram)
     if not fit_intercept:  # `plain_gram` sets the intercept apart; leave it out of the basis too
         basis = split(gram[:-1, :-1])[1]
         basis = np.vstack((basis, np.zeros(basis.shape[1])))
     found = Identification(redundant, np.zeros_like(redundant), False, flat)
-    return FirthObjective(rows, fit_intercept, basis), found
-
-
-def _goal(objective: Objective, target: float = 1e-6) -> Goal:
-    gap = STANDARD_ERROR_GAP * min(target, 1e-6) * 1e4 / objective.weight
-    return Goal(0.0, floor=max(gap, 1e-24))
+    objective.basis = objective.root = basis
+    return objective, found
 
 
 def solve(rows: Rows, settings: Settings) -> Solution:
@@ -76,7 +79,8 @@ def solve(rows: Rows, settings: Settings) -> Solution:
         if not costs.is_tiny(rows):  # a weak ridge gets close, with far cheaper steps
             near = Problem(rows, settings._replace(max_iter=50, progress=SILENT))
             theta = near.solve(Penalty(l2=0.01, standardize=True)).theta
-        point, goal = objective.evaluate(*objective.start(theta)), _goal(objective, settings.target)
+        gap = STANDARD_ERROR_GAP * settings.target * 1e5 / max(objective.weight, rows.shape[0])
+        point, goal = objective.evaluate(*objective.start(theta)), Goal(0.0, floor=max(gap, 1e-24))
         if point.value == math.inf:
             point = objective.evaluate(*objective.start())
         outcome = minimise(
@@ -91,14 +95,12 @@ def _held_at(
     objective: FirthObjective, start: Point, held: Array, values: Array, root: Array
 ) -> Outcome:
     """The least objective where held @ t = values, reached from `start` in as few hops as work."""
-    along = held @ root
+    steps, goal = _towards(root.dot(root.T), held), Goal(0.0, floor=PROFILE_GAP / objective.weight)
     for _ in range(MOST_PROFILE_STEPS):
-        move, length = root @ np.linalg.pinv(along) @ (values - held @ start.t), 1.0
+        move, length = steps.dot(values - held.dot(start.t)), 1.0
         while (point := objective.evaluate(start.t + length * move)).value == math.inf:
             length /= 2
-        outcome = minimise(
-            objective, point, Scoring(objective, held), _goal(objective), 500, SILENT
-        )
+        outcome = minimise(objective, point, Scoring(objective, held), goal, 500, SILENT)
         if length == 1:
             return outcome
         start = outcome.point
@@ -133,20 +135,26 @@ class Profile:
         return self.test(directions[:, sizes > 1e-8].T)
 
     def limit(self, row: Array, z: float) -> float:
-        """The value of row @ t at which the signed root of the statistic is z, by secant steps."""
+        """The value of row @ t at which the signed root of the statistic is z, by Newton steps."""
         held, estimate = row[None], dot(row, self.best.t)
         error = float(np.linalg.norm(row @ self.root)) / math.sqrt(self.objective.weight)
-        point, last, distance, low, high = self.best, (0.0, 0.0), abs(z), 0.0, math.inf
+        point, distance, low, high = self.best, abs(z), 0.0, math.inf
+        side, root = math.copysign(error, z), self.root
         for _ in range(MOST_PROFILE_STEPS):
-            value = estimate + math.copysign(distance, z) * error
-            outcome = _held_at(self.objective, point, held, np.array([[value]]), self.root)
-            point, reached = outcome.point, math.sqrt(self._statistic(outcome))
-            if abs(reached - abs(z)) < 1e-7:
-                return value
+            outcome = _held_at(
+                self.objective, point, held, np.array([[estimate + distance * side]]), root
+            )
+            point, reached, root = (
+                outcome.point,
+                math.sqrt(self._statistic(outcome)),
+                self.objective.root,
+            )
             low, high = (distance, high) if reached < abs(z) else (low, distance)
-            slope = (reached - last[1]) / (distance - last[0]) if distance != last[0] else 0.0
-            last = distance, reached
-            distance = distance + (abs(z) - reached) / slope if slope > 0 else math.inf
-            if not low < distance < min(high, 4 * last[0]):
-                distance = min((low + high) / 2, 4 * last[0])
+            along = dot(point.gradient, _towards(root.dot(root.T), held))
+            slope = self.objective.weight * along * side / reached if reached else 0.0
+            step = (abs(z) - reached) / slope if slope > 0 else math.inf
+            if abs(step) < 1e-3:  # what then remains is of the order of its square
+                return estimate + (distance + step) * side
+            inside = low < distance + step < min(high, 4 * distance)
+            distance = distance + step if inside else min((low + high) / 2, 4 * distance)
         return math.nan

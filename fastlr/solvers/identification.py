@@ -32,7 +32,10 @@ def split(gram: Array) -> tuple[Array, Array, Array]:
     """Bases of the null space and of the rest, and which coordinates the null space involves."""
     size = np.sqrt(np.maximum(gram.diagonal(), 0))
     size[size <= 1e-12 * size.max()] = max(size.max(), 1e-150)
-    values, vectors = np.linalg.eigh(gram / size / size[:, None])
+    correlations, eye = gram / size / size[:, None], np.eye(len(gram))
+    if not lapack.dpotrf(correlations - 1e-9 * eye, 1, 0, 1)[1]:  # plainly of full rank
+        return eye[:, :0], eye / size, np.zeros(len(gram), bool)
+    values, vectors = np.linalg.eigh(correlations)
     null = values <= RANK_TOLERANCE * max(values[-1], 1.0)
     involved = np.linalg.norm(vectors[:, null], axis=1) > INVOLVED
     return vectors[:, null] / size[:, None], vectors[:, ~null] / size[:, None], involved

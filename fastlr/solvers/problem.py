@@ -14,7 +14,7 @@ from ..progress import SILENT, Progress
 from . import costs, reductions, screening
 from .identification import Identification, identify, is_clearly_determined
 from .loop import Goal, Outcome, minimise
-from .proximal import TIE, Proximal, urgency
+from .proximal import TIE, Proximal
 from .quasi_newton import DIAGONAL, WHOLE, QuasiNewton
 
 ROUNDING = 1e-18  # the least relative gap to ask for
@@ -50,9 +50,15 @@ class Problem:
     def __init__(self, rows: Rows, settings: Settings) -> None:
         self.rows, self.settings = rows, settings
         self.theta: Array | None = None  # where the next fit starts
+        self.objective: Objective | None = None
         self.model: Any = None
         self.smaller: Problem | None = None
         self.columns = np.arange(0)
+
+    def _objective(self, penalty: Penalty) -> Objective:
+        last, fit_intercept = self.objective, self.settings.fit_intercept
+        self.objective = last.at(penalty) if last else Objective(self.rows, penalty, fit_intercept)
+        return self.objective
 
     def _goal(self, penalty: Penalty, objective: Objective) -> Goal:
         target = relative = max(self.settings.target, ROUNDING)
@@ -119,7 +125,7 @@ class Problem:
         assert isinstance(self.rows, LocalRows)
         point, outcome = objective.evaluate(*objective.start(self.theta)), None
         while True:
-            urgencies = urgency(objective, point, objective.steepest(point))
+            urgencies = objective.steepest(point)[1]
             wanted = urgencies > 1 + TIE
             missing = np.count_nonzero(wanted) - np.count_nonzero(wanted[self.columns])
             if outcome and (not missing or outcome.n_iter >= self.settings.max_iter):
@@ -130,9 +136,7 @@ class Problem:
                 self.columns = np.union1d(columns, self.columns) if outcome else columns
                 self.smaller = Problem(self.rows.take_columns(self.columns), self.settings)
                 self.smaller.theta = point.theta[np.append(self.columns, -1)]
-            small = Objective(
-                self.smaller.rows, objective.penalty.on(self.columns), objective.fit_intercept
-            )
+            small = self.smaller._objective(objective.penalty.on(self.columns))
             outcome = self.smaller._minimise(small, goal, outcome.n_iter if outcome else 0)
             self.theta = np.zeros(objective.shape)
             self.theta[np.append(self.columns, -1)] = outcome.point.theta
@@ -153,7 +157,7 @@ class Problem:
     def solve(self, penalty: Penalty) -> Solution:
         rows, settings = self.rows, self.settings
         with threads.serial_blas((rows.shape[0], rows.shape[1] * rows.n_scores)):
-            objective = Objective(rows, penalty, settings.fit_intercept)
+            objective = self._objective(penalty)
             goal = self._goal(penalty, objective)
             if screening.applies(rows, penalty):
                 outcome = self._screened(objective, goal)

@@ -15,23 +15,14 @@ from .loop import Step
 from .memory import Memory
 from .metrics import Diagonal
 from .quadratic import Quadratic
-from .quasi_newton import PATIENCE, SAMPLING_MARGIN, STALE_AFTER
+from .quasi_newton import AFFORDABLE, PATIENCE, SAMPLING_MARGIN, STALE_AFTER
 
-AFFORDABLE = 12
+VIOLATION = 0.03  # of the optimality conditions, as a share of the L1 penalty
+DOUBT = 1e4  # multiplies a gap that could not be confirmed
 ALL_COLUMNS = 40  # with this few, choosing a working set costs more than it saves
 FEWEST_ENTERING = 30
-WINDOW = 10  # steps whose total gain stands for the gap, where no Hessian is at hand
+WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at hand
 TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
-
-
-def urgency(objective: Objective, point: Point, steepest: Array) -> Array:
-    """For each column, |gradient| / l1, which is over 1 if it should enter; inf if it is in use."""
-    l1, t = objective.l1[:-1], point.t[:-1]
-    ratio = np.abs(point.gradient[:-1]) / np.maximum(l1, 1e-200)
-    if objective.lower is not None:
-        ratio[(steepest[:-1] == 0) & (ratio > 1)] = 0.0
-    ratio[t != 0] = np.inf
-    return ratio[:, 0] if ratio.shape[1] == 1 else ratio.max(axis=1)
 
 
 def most_urgent(urgencies: Array, count: int) -> Array:
@@ -99,11 +90,13 @@ class Proximal:
         l1 = objective.l1[rows, 0] if k == 1 else np.tile(objective.l1[rows, 0], k)
         margin = 2 if self.plan.share == 1 else SAMPLING_MARGIN
         problem = Quadratic(self.H, gradient.copy(), start.copy(), l1, *self.limits)
-        gain, change = problem.solve(goal / margin), problem.x - start
+        (gain, finished), change = problem.solve(goal / margin), problem.x - start
         direction = np.zeros(objective.shape)
         direction[rows] = change.reshape(k, -1).T
         slope = gradient.dot(change) + l1.dot(np.abs(problem.x) - np.abs(start))
-        gap = margin * abs(gain) + (0.0 if complete else math.inf)
+        gap = margin * abs(gain) if complete else math.inf
+        if gap <= goal and not finished:
+            gap = DOUBT * gap
         return Step(direction, slope, gap, None if objective.lower is None else objective.clip)
 
     def _orthant_step(self, point: Point, steepest: Array, goal: float) -> Step:
@@ -128,14 +121,22 @@ class Proximal:
             direction, slope, gap, lambda new: objective.clip(np.where(new * sign < 0, 0.0, new))
         )
 
+    def _is_nearly_dual_feasible(self, steepest: Array, goal: float) -> bool:
+        """Whether the penalty leaves no room for a large gain that L-BFGS has not yet noticed.
+
+        Such a gain needs a long move along nearly collinear columns, which the penalty forbids
+        unless it is weak beside their slopes.
+        """
+        excess = np.maximum(np.abs(steepest[:-1]) - VIOLATION * self.objective.l1[:-1], 0.0)
+        return dot(excess, excess / np.maximum(self.objective.l2[:-1], 1e-200)) / 2 <= goal
+
     def _inside(self, t: Array) -> Array:
         lower, upper = self.objective.lower, self.objective.upper
         return np.True_ if lower is None else (t > lower) & (t < upper)
 
     def propose(self, point: Point, goal: float) -> Step:
         objective = self.objective
-        steepest = objective.steepest(point)
-        urgencies = urgency(objective, point, steepest)
+        steepest, urgencies = objective.steepest(point)
         wanted = urgencies > 1 + TIE
         while True:
             complete = True
@@ -144,8 +145,13 @@ class Proximal:
                 count = min(n_wanted + n_wanted // 8 + 5, 2 * used + FEWEST_ENTERING)
                 count = len(wanted) if len(wanted) <= ALL_COLUMNS else min(count, len(wanted))
                 plan = costs.plan(objective.rows, count + 1, care=self.care)
-                if not plan.passes < max(self.budget, len(self.memory.values) / 4):
-                    return self._orthant_step(point, steepest, goal)
+                if not plan.passes < max(self.budget, len(self.memory.values) / 2):
+                    step = self._orthant_step(point, steepest, goal)
+                    if step.gap > goal or self._is_nearly_dual_feasible(steepest, goal):
+                        return step
+                    if plan.passes == math.inf or len(self.memory.values) < plan.passes / 4:
+                        return step._replace(gap=DOUBT * step.gap)
+                    self.budget = math.inf
                 self._form(point, most_urgent(urgencies, count), plan)
                 complete = count >= n_wanted
             step = self._newton_step(point, goal, complete)

@@ -1,15 +1,18 @@
 """Minimise a quadratic with an L1 penalty and bounds: the inner problem of proximal Newton."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.matrix import Array
-from ..kernels.coordinates import sweep_coordinates
+from ..kernels.coordinates import gather_free, step_to_edge, sweep_coordinates
 from .factor import Factor
 
 ENOUGH = 1e-6  # a sweep that gains under this share of the total ends the sweeps
+FEWEST_SWEEPS = 4  # before an exact step, which costs more as the problem grows
 MOST_ROUNDS = 50
+MOST_HELD = 30  # coordinates stopped at an edge before the factor is formed anew
 SWEEP_WORK = 2e8  # entries of H between returns to Python
 
 
@@ -28,40 +31,47 @@ class Quadratic(NamedTuple):
 
         Returns the gain, and whether the step was whole.
         """
-        H, gradient, x, l1, lower, upper = self
-        free = np.flatnonzero(((x != 0) | (l1 == 0)) & (x > lower) & (x < upper))
-        if not len(free):
+        size = len(self.x)
+        free, slope, block = np.empty(size, np.int64), np.empty(size), np.empty(size * size)
+        if not (count := gather_free(*self, free, slope, block)):
             return 0.0, True
-        rows, start, weights = H.take(free, axis=0), x[free], l1[free]
-        slope = gradient[free] + np.copysign(weights, start)
-        step = -Factor(rows.take(free, axis=1)).solve(slope)
-        ends = np.where(step > 0, upper[free], lower[free])
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            ends = np.where(
-                (weights > 0) & (start * step < 0) & (ends * np.sign(step) >= 0), 0.0, ends
-            )
-            room = np.abs((ends - start) / step)
-        length = float(np.fmin.reduce(room, initial=1.0))
-        x[free] = np.where(room <= length, ends, start + length * step)
-        change = (x[free] - start).dot(rows)
-        gradient += change
-        return -float((slope + change[free] / 2).dot(x[free] - start)), length == 1
+        factor = Factor(block[: count * count].reshape(count, count))
+        step, total, stopped = factor.solve(slope[:count]), 0.0, []
+        held = np.empty((min(MOST_HELD, count), count))
+        while True:
+            gain, stopper = step_to_edge(*self, free[:count], step)
+            total += gain
+            if stopper < 0 or len(stopped) == len(held):
+                return total, stopper < 0
+            # Hold that coordinate too: a rank-one change to the inverse, not a new factor.
+            pick, earlier = np.zeros(count), held[: len(stopped)]
+            pick[stopper] = 1
+            column = factor.solve(pick) - earlier[:, stopper].dot(earlier)
+            if not column[stopper] > 0:
+                return total, False
+            step -= column * (step[stopper] / column[stopper])
+            held[len(stopped)] = column / math.sqrt(column[stopper])
+            stopped.append(stopper)
+            step[stopped] = 0.0
 
-    def solve(self, negligible: float) -> float:
-        """Returns the gain.
+    def solve(self, negligible: float) -> tuple[float, bool]:
+        """Returns the gain, and whether that is known to be all of it.
 
         Sweeps find the zeros, but crawl along nearly collinear columns, where they may also seem
         to have finished. So a gain that is `negligible` is confirmed by exact steps.
         """
         size, total, exact = len(self.x), 0.0, False
-        most = int(min(max(40, size / 4), SWEEP_WORK / size**2 + 1))
+        most = int(min(FEWEST_SWEEPS + size / 32, SWEEP_WORK / size**2 + 1))
         for _ in range(MOST_ROUNDS):
             gain, last = sweep_coordinates(*self, most, ENOUGH)
             total += gain
             if exact and gain <= max(100 * ENOUGH * total, ENOUGH * negligible):
-                break
+                return total, True
             if total > negligible and last <= ENOUGH * total:
                 break
-            gain, exact = self._newton()
-            total += gain
-        return total
+            for _ in range(size):
+                gain, exact = self._newton()
+                total += gain
+                if exact:
+                    break
+        return total, False

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
 
+from fastlr.data.grams import Frame, Grams
 from fastlr.data.inputs import as_matrix
-from fastlr.data.matrix import Frame
 from fastlr.data.rows import GramRequest, LocalRows
 from fastlr.kernels import passes
 
@@ -74,7 +74,7 @@ def test_grams(cases, dtype, step):
         frame = Frame(columns, rng.random(len(columns)), rng.random(len(columns)))
         F, w = rng.random((3, len(X))), rng.random(len(X))
         Z = np.c_[(X[:, columns] - frame.shift) * frame.unit, np.ones(len(X))]
-        grams = matrix.grams(frame, np.array([[0, -1], [1, 1], [0, 2]]), F, w, dtype=dtype)
+        grams = Grams(matrix, frame, np.array([[0, -1], [1, 1], [0, 2]]), F, w, dtype=dtype).run()
         expected = [Z.T * (w * each) @ Z for each in (F[0], F[1] * (1 - F[1]), F[0] * F[2])]
         assert_allclose(grams, expected, atol=len(X) * 30 * np.finfo(dtype).eps)
         assert_allclose(

@@ -179,6 +179,19 @@ def test_a_far_row_hides_nothing(n, far, l1_ratio):
     assert values[0] / values[1] - 1 < 1e-6
 
 
+@pytest.mark.parametrize("largest", [1, 4_000])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_signal_hidden_between_two_nearly_equal_columns(monkeypatch, largest, l1_ratio):
+    monkeypatch.setattr(costs, "LARGEST_DIMENSION", largest)
+    X, y = make(3_000, 10)
+    mixed = np.c_[1e5 * X[:, 0], 1e5 * X[:, 0] + 30 * X[:, 1], X[:, 2:]]
+    model = LogisticRegression(l1_ratio=l1_ratio).fit(mixed, y)
+    coef, intercept = Task(X, y, l1_ratio=l1_ratio, penalty_factor=[0, 0] + [1] * 8).optimum()
+    coef[0, :2] = coef[0, 0] / 1e5 - coef[0, 1] / 30, coef[0, 1] / 30
+    task = Task(mixed, y, l1_ratio=l1_ratio)
+    assert task.value(model.coef_, model.intercept_) / task.value(coef, intercept) - 1 < 1e-6
+
+
 def test_columns_that_say_nothing():
     X, y = np.zeros((40, 3)), np.arange(40) % 4 == 0
     X[:, 1], X[3, 2] = 7.3, 1e-200

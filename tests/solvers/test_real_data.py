@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 from sklearn.model_selection import cross_val_score
 
 from fastlr import GDClassifier, LogisticRegression
@@ -64,6 +65,17 @@ def test_the_promise(name, standardised):
         )
     else:
         assert newton_gap(X, y, model) < 1e-6
+
+
+@pytest.mark.parametrize("name", ["shuttle", "arcene", "bank_marketing"])
+def test_the_lasso_on_raw_columns_by_its_dual(name):
+    """A tight fit's residuals, scaled to be feasible, bound the optimum from below."""
+    X, y = read(name)
+    task, tight = Task(X, y, l1_ratio=1), LogisticRegression(l1_ratio=1, tol=0).fit(X, y)
+    residuals = tight.predict_proba(X) - task.Y
+    shrunk = task.Y + residuals / max(np.abs((X - task.mean).T @ residuals).max(), 1)
+    model = LogisticRegression(l1_ratio=1).fit(X, y)
+    assert task.value(model.coef_, model.intercept_) / special.entr(shrunk).sum() - 1 < 1e-6
 
 
 def test_descent_on_raw_columns():
