@@ -1,4 +1,4 @@
-"""Dask on a LocalCluster: against dask-ml and our own fit in memory, and beyond the workers' memory."""
+"""A LocalCluster against dask-ml and our own fit in memory, and beyond the workers' memory."""
 
 import argparse
 import contextlib
@@ -101,9 +101,7 @@ def persisted():
         blocks = Blocks(X, {})
         (empty,) = timing.best_times(lambda: blocks.map(lambda number, X: number))
         print(f"\nBytes brought back by each round trip: {trips(X, y)}")
-        print(
-            f"A round trip that does nothing on {len(blocks.X)} partitions: {timing.duration(empty)}"
-        )
+        print(f"An idle round trip to {len(blocks.X)} partitions: {timing.duration(empty)}")
 
 
 def _read(folder, number, part):

@@ -1,6 +1,7 @@
 """Whole `fit` calls at fastlr's defaults, against the fastest peer tuned to the same gap."""
 
 import argparse
+import functools
 import json
 import math
 import multiprocessing
@@ -113,7 +114,7 @@ def race(spec, folder, tuned):
     if spec not in tuned:
         tuned[spec] = fastest_peers(spec, folder, problem, optimum, 3 + 40 * timing.seconds(ours))
     able = peers.candidates(problem)
-    sides = [lambda fit=able[name](problem), tol=tol: fit(tol) for _, name, tol in tuned[spec]]
+    sides = [functools.partial(able[name](problem), tol) for _, name, tol in tuned[spec]]
     own, *theirs = timing.best_times(
         ours, *sides, rounds=1 if sides and tuned[spec][0][0] > 5 else 3
     )

@@ -18,7 +18,8 @@ from fastlr import GDClassifier, LogisticRegression, LogisticRegressionCV
 from . import problems, timing
 
 IRIS = "from sklearn.datasets import load_iris; X, y = load_iris(return_X_y=True); "
-TALL = "import numpy as np; X = np.random.default_rng(0).normal(size=(50_000, 20)); y = X[:, 0] ** 3 > X[:, 1]; "
+TALL = "import numpy as np; X = np.random.default_rng(0).normal(size=(50_000, 20)); "
+TALL += "y = X[:, 0] ** 3 > X[:, 1]; "
 
 
 def run(code, **environment):

@@ -20,7 +20,7 @@ def sigmoid(z: ArrayLike) -> Any:
     scores = as_numbers(z, "z")
     if not scores.size:
         return np.empty(scores.shape)
-    column = Dense(np.require(scores, float, "CA").reshape(-1, 1))
+    column = Dense(np.require(scores, float, ["C", "A"]).reshape(-1, 1))
     return column.sigmoid().reshape(scores.shape)[()]
 
 

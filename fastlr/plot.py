@@ -1,4 +1,4 @@
-"""Plots. Each function draws on the Matplotlib axes it is given, or on new ones, and returns them."""
+"""Plots. Each draws on the Matplotlib axes it is given, or on new ones, and returns them."""
 
 from typing import Any
 
@@ -80,14 +80,16 @@ def boundary(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         ax.contourf(across, up, lead, [0, np.inf], colors=[f"C{k}"], alpha=0.15)
         if lead.min() < 0 < lead.max():
             ax.contour(across, up, lead, [0], colors="black", linewidths=1)
-        dots.append(ax.scatter(*points[labels == label].T, s=12, color=f"C{k}"))
+        dots.append(
+            ax.scatter(points[labels == label, 0], points[labels == label, 1], s=12, color=f"C{k}")
+        )
     ax.legend(dots, map(_literal, model.classes_), title="class")
     ax.set(xlabel=_literal(names[0]), ylabel=_literal(names[1]))
     return ax
 
 
 def path(result: Any, ax: Axes | None = None, *, label: Any = None) -> Axes:
-    """The coefficients of `fastlr.path` against C. With over two classes, those of class `label`."""
+    """A `Path`'s coefficients against C. With over two classes, those of class `label`."""
     classes, row = result.classes.tolist(), 0
     if len(classes) > 2:
         if label not in classes:

@@ -120,6 +120,8 @@ def _index(model: LinearClassifier, arrays: list[Any]) -> dict[str, Any]:
             raise TypeError(
                 f"Cannot store a {error} in {what}. Use text or numbers, and refit."
             ) from None
+    if "_metadata_request" in vars(model):
+        lost.append("the metadata-routing requests")
     if lost:
         message = (
             f"The file cannot store these parameters, which load as their defaults: "

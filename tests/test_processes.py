@@ -128,7 +128,8 @@ def test_ctrl_c_stops_a_fit_and_the_model_survives(model, data):
         import signal, time
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model, data = fastlr.{model}, ({data})
-        vars(model).update({{k: v for k, v in vars(fastlr.LogisticRegression().fit(X, y)).items() if k[0] == "_" or k[-1] == "_"}})
+        fitted = vars(fastlr.LogisticRegression().fit(X, y))
+        vars(model).update({{name: fitted[name] for name in fitted if "_" in name[0] + name[-1]}})
         fastlr.LogisticRegression(l1_ratio=1).fit(*make(3_000, 210)), fit()
         before = model.predict_proba(X)
         try:

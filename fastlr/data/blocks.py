@@ -32,7 +32,7 @@ def n_columns(X: Any) -> int:
 
 
 def _known_lengths(collection: Any) -> tuple[int, ...] | None:
-    chunks = collection.chunks[0] if isinstance(collection, da.Array) else (np.nan,)
+    chunks: Any = collection.chunks[0] if isinstance(collection, da.Array) else (np.nan,)
     return None if np.isnan(chunks).any() else chunks
 
 
@@ -112,7 +112,8 @@ class Blocks:
             )
             if sum(sizes) != edges[-1]:
                 raise ValueError(
-                    f"X and {name} have inconsistent numbers of samples: {edges[-1]} and {sum(sizes)}."
+                    f"X and {name} have inconsistent numbers of samples: "
+                    f"{edges[-1]} and {sum(sizes)}."
                 )
             if blocks is None:
                 self.columns.append(np.split(np.asarray(vector), edges[1:-1]))
@@ -125,7 +126,7 @@ class Blocks:
             self.columns.append(column)
 
     def tasks(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """Lazily, `function(number, X, *vectors, *arguments)` on each block; None for an empty one."""
+        """Lazily, `function(number, X, *vectors, *arguments)` on each block; None if empty."""
         task, shared = dask.delayed(_on_block), _Opaque(arguments)
         blocks = zip(self.X, *self.columns, strict=True)
         return [task(function, number, shared, *parts) for number, parts in enumerate(blocks)]

@@ -61,10 +61,9 @@ class Design:
 
     def check(self, X: Any, owner: str) -> None:
         """Raise unless X has the columns that the model was fitted on."""
+        names = tuple(frames.column_names(X)) if frames.is_frame(X) else None
         if is_dask(X) and hasattr(X, "columns"):
             names = tuple(X.columns)
-        else:
-            names = tuple(frames.column_names(X)) if frames.is_frame(X) else None
         if names is None:
             shape = X.shape if hasattr(X, "shape") else as_numbers(X, "X").shape
             check_shape(shape)
@@ -148,7 +147,7 @@ class Design:
         codes = {place: self._codes(place, columns[place], unseen) for place in self.levels}
         if unseen:
             _report_unseen(unseen, self.reference)
-        kept = np.flatnonzero(widths)
+        kept = np.flatnonzero(widths).tolist()
         check_shape((n, len(kept)))
         if not self.levels:
             values = np.array([columns[place] for place in kept]).T
@@ -178,7 +177,8 @@ def _report_unseen(unseen: list[str], reference: bool) -> None:
     found = "X has levels that were not seen in fitting: " + "; ".join(unseen)
     if reference:
         raise ValueError(
-            f"{found}. Without a penalty they have no estimate: drop those rows, or fit with a finite C."
+            f"{found}. Without a penalty they have no estimate: "
+            "drop those rows, or fit with a finite C."
         )
     warnings.warn(f"{found}. They contribute 0 to the scores.", stacklevel=6)
 

@@ -112,7 +112,7 @@ def as_vector(values: Any, n: int, name: str, least: float = -math.inf) -> Array
     if vector.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, but has shape {vector.shape}.")
     check_length(vector, n, name)
-    vector = np.require(vector, float, "CA")
+    vector = np.require(vector, float, ["C", "A"])
     low, high = vector.min(), vector.max()
     if not (math.isfinite(low) and math.isfinite(high)):
         raise ValueError(f"{name} contains NaN or infinity (row {np.isfinite(vector).argmin()}).")

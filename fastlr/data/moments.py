@@ -42,7 +42,7 @@ class Moments(NamedTuple):
 
 def safe_units(reach: NDArray[Any]) -> NDArray[Any] | None:
     """Factors that make each column's squares representable, or None if they already are."""
-    if SMALLEST <= reach.min() and reach.max() <= LARGEST:
+    if reach.min() >= SMALLEST and reach.max() <= LARGEST:
         return None
     extreme = ((reach > LARGEST) & (reach < 1e300)) | ((reach < SMALLEST) & (reach > 1e-300))
     return 1.0 / np.where(extreme, reach, 1.0) if extreme.any() else None

@@ -39,7 +39,7 @@ class Survey(NamedTuple):
     classes: Array
     class_totals: Array
     moments: Moments | None
-    sample: tuple[Any, Array, Array, Array | None]  # X, y, weights and offset
+    sample: tuple[Any, ...]  # X, y, weights and offset
 
 
 def _rows(number: int, X: Any, *rest: Any) -> tuple[LocalRows, Array]:
@@ -81,7 +81,7 @@ class PartitionedRows(Rows):
     def __init__(self, blocks: Blocks, recipe: Recipe, surveys: list[Survey] | None = None) -> None:
         self.blocks, self.recipe = blocks, recipe
         surveys = surveys or survey(blocks, recipe)
-        self._totals = sum(each.class_totals for each in surveys)
+        self._totals = np.sum([each.class_totals for each in surveys], axis=0)
         self._moments = [each.moments for each in surveys if each.moments is not None]
         X, y, weights, offset = zip(*(each.sample for each in surveys), strict=True)
         self.is_sparse, self.has_offset = any(map(sparse.issparse, X)), offset[0] is not None

@@ -135,9 +135,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _predict(self, X: Any, offset: Any, kind: int) -> Any:
-        if type(X) is np.ndarray and offset is None and 0 < X.size <= FEW_VALUES and X.ndim == 2:
-            if (out := self._predict_few(X, kind)) is not None:
-                return out
+        few = type(X) is np.ndarray and offset is None and 0 < X.size <= FEW_VALUES and X.ndim == 2
+        if few and (out := self._predict_few(X, kind)) is not None:
+            return out
         predictor = self._predictor()
         offset = self._check_offset(predictor.design, offset)
         predictor.design.check(X, type(self).__name__)

@@ -13,6 +13,7 @@ from .. import parameters
 from ..data.inputs import is_sparse
 from ..data.loading import Table, load
 from ..data.matrix import Array
+from ..data.rows import LocalRows
 from ..kernels import threads
 from ..objective.penalty import Penalty
 from ..progress import Progress
@@ -27,6 +28,11 @@ from .search import Search
 
 def _is_routing() -> bool:
     return bool(sklearn.get_config()["enable_metadata_routing"])
+
+
+def _refuse_unrouted(params: dict[str, Any], known: str) -> None:
+    if unknown := sorted(set(params) - {known}):
+        raise ValueError(f"Passing {unknown} is only supported if enable_metadata_routing=True.")
 
 
 class LogisticRegressionCV(OptimumClassifier):
@@ -133,10 +139,7 @@ class LogisticRegressionCV(OptimumClassifier):
         if _is_routing():
             routed = process_routing(self, "fit", **weights, **params)
             return routed.splitter.split, routed.scorer.score
-        if unknown := set(params) - {"groups"}:
-            raise ValueError(
-                f"Passing {sorted(unknown)} to fit is only supported if enable_metadata_routing=True."
-            )
+        _refuse_unrouted(params, "groups")
         return params, weights
 
     def _scorer(
@@ -148,7 +151,7 @@ class LogisticRegressionCV(OptimumClassifier):
             return lambda fit, penalty: summed(fold.test, fit.theta)
         rows, test = table.rows, fold.test_indices
         if (
-            test is None
+            not isinstance(rows, LocalRows)
             or rows.trials is not None
             or (rows.has_offset and table.design.offset is None)
         ):
@@ -176,7 +179,8 @@ class LogisticRegressionCV(OptimumClassifier):
         means = np.nan_to_num(scores.mean(axis=0), nan=-np.inf)
         if means.max() == -np.inf:
             raise ValueError(
-                f"scoring={self.scoring!r} gave NaN at every C. Check that each test fold has every class."
+                f"scoring={self.scoring!r} gave NaN at every C. "
+                "Check that each test fold has every class."
             )
         place, ratio = np.unravel_index(means.T.argmax(), means.T.shape)
         if self.rule == "1se" and len(scores) > 1:
@@ -255,10 +259,8 @@ class LogisticRegressionCV(OptimumClassifier):
             params["sample_weight"] = sample_weight
         if _is_routing():
             params = process_routing(self, "score", **params).scorer.score
-        elif unknown := set(params) - {"sample_weight"}:
-            raise ValueError(
-                f"Passing {sorted(unknown)} to score is only supported if enable_metadata_routing=True."
-            )
+        else:
+            _refuse_unrouted(params, "sample_weight")
         if self.scoring is None or self.scoring == "accuracy":
             return super().score(X, y, params.get("sample_weight"), offset=offset)
         if self.scoring == "neg_log_loss":
@@ -274,13 +276,9 @@ class LogisticRegressionCV(OptimumClassifier):
         to_scorer = (
             MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
         )
-        scorer = (
-            get_scorer(self.scoring)
-            if self.scoring is not None
-            else get_scorer("neg_log_loss").set_score_request(sample_weight=True)
-            if _is_routing()
-            else None
-        )
+        scorer = get_scorer(self.scoring or "neg_log_loss")
+        if self.scoring is None and _is_routing():
+            scorer.set_score_request(sample_weight=True)
         return (
             MetadataRouter(owner=type(self).__name__)
             .add_self_request(self)

@@ -1,6 +1,7 @@
 """`GDClassifier`: fixed-step gradient descent as a scikit-learn estimator."""
 
 import warnings
+from collections.abc import Sized
 from typing import Any, Self
 
 import numpy as np
@@ -90,8 +91,8 @@ class GDClassifier(LinearClassifier):
         *,
         sample_weight: Any = None,
     ) -> Self:
-        """Fit the model. `eta`, `n_iters` and `epsilon` override the constructor's, for this fit."""
-        if np.ndim(eta):
+        """Fit the model. `eta`, `n_iters` and `epsilon` override the constructor's this once."""
+        if isinstance(eta, Sized) and not isinstance(eta, str):
             raise TypeError(
                 "The third argument of fit is eta, a number, but an array was given. "
                 "Pass weights by name: fit(X, y, sample_weight=...)."

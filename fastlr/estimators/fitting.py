@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..data.design import Design
 from ..data.matrix import Array
 from ..data.rows import LocalRows, Rows
+from ..data.sparse import Sparse
 from ..objective.penalty import Penalty
 from ..solvers.problem import Problem, Settings, Solution
 from . import multiclass
@@ -45,11 +46,9 @@ class Fit(NamedTuple):
 
 def without_empty_columns(rows: Rows) -> tuple[Rows, Array | None]:
     """Hashed features leave most columns empty. Without them, cost follows the entries alone."""
-    if (
-        isinstance(rows, LocalRows)
-        and rows.is_sparse
-        and rows.shape[1] > max(rows.X.size / 8, 10_000)
-    ):
+    if not (isinstance(rows, LocalRows) and isinstance(rows.X, Sparse)):
+        return rows, None
+    if rows.shape[1] > max(rows.X.size / 8, 10_000):
         columns = rows.X.stored_columns()
         if 0 < len(columns) < 0.8 * rows.shape[1]:
             return rows.take_columns(columns), columns
@@ -125,7 +124,7 @@ class SeparationWarning(ConvergenceWarning):
 
 
 def _names(design: Design, columns: Array | None, masks: list[Array]) -> str:
-    places = np.flatnonzero(np.any(masks, axis=0)[:-1]) if masks else []
+    places = np.flatnonzero(np.any(masks, axis=0)[:-1]) if masks else np.arange(0)
     if not len(places):
         return ""
     names = np.array(design.coef_names())[places if columns is None else columns[places]].tolist()
@@ -150,7 +149,8 @@ def report(
     elif separated:
         message = (
             f"The classes are partly separated by {separated}: some rows are predicted with "
-            f"certainty, and those coefficients have no finite optimum. The rest are fitted. {remedy}"
+            f"certainty, and those coefficients have no finite optimum. The rest are fitted. "
+            f"{remedy}"
         )
         warnings.warn(message, SeparationWarning, stacklevel=3)
     if redundant := _names(design, columns, [each.redundant for each in found]):

@@ -52,8 +52,8 @@ def split(
 
     def fold(train: Any, test: Any) -> Fold:
         train, test = np.arange(n)[train], np.arange(n)[test]
-        counts = (np.bincount(part, minlength=n).astype(float) for part in (train, test))
-        return Fold(*map(rows.reweighted, counts), test)
+        inside, outside = (np.bincount(part, minlength=n).astype(float) for part in (train, test))
+        return Fold(rows.reweighted(inside), rows.reweighted(outside), test)
 
     return len(indices), (fold(*pair) for pair in indices)
 

@@ -43,7 +43,7 @@ def strategy(multi_class: Any) -> str:
 
 def _by_column(name: str, given: Any, design: Design, default: float) -> Array:
     """A value for each coefficient, from one number, one for each input column, or a mapping."""
-    if hasattr(given, "to_dict") and all(isinstance(key, str) for key in given.keys()):
+    if hasattr(given, "to_dict") and all(isinstance(key, str) for key in given.to_dict()):
         given = given.to_dict()  # a pandas Series goes by its index
     if isinstance(given, Mapping):
         places = {design.input_name(place): place for place in range(design.n_inputs)}

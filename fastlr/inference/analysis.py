@@ -46,16 +46,25 @@ class Fitted(NamedTuple):
     total_weight: float
 
     def check(self, sandwich: bool) -> None:
-        for refused, reason in (
-            (self.penalised, "a penalised model, whose estimates are biased on purpose (the default C=1 is a penalty). Refit with C=np.inf, adding firth=True if the classes are separated"),
-            (self.class_weight, "a model with class_weight, which distorts the likelihood. Refit without it, and move the decision threshold instead"),
-            (self.at_bounds, "coefficients at their bounds. Refit without bounds, or without those columns"),
-            (self.strategy != "multinomial" and self.theta.shape[1] > 1, f"multi_class={self.strategy!r}, which has no joint likelihood. Refit with multi_class='multinomial'"),
-            (not self.converged, "a fit that did not converge. Refit with max_iter=None"),
-            (self.firth and sandwich, "firth=True with robust or clustered errors. Leave one of them out"),
-        ):  # fmt: skip
-            if refused:
-                raise ValueError(f"There are no valid standard errors for {reason}.")
+        if self.penalised:
+            what = "a penalised model, which is biased on purpose (the default C=1 is a penalty)"
+            remedy = "Refit with C=np.inf, adding firth=True if the classes are separated"
+        elif self.class_weight:
+            what = "a model with class_weight, which distorts the likelihood"
+            remedy = "Refit without it, and move the decision threshold instead"
+        elif self.at_bounds:
+            what = "coefficients at their bounds"
+            remedy = "Refit without bounds, or without those columns"
+        elif self.strategy != "multinomial" and self.theta.shape[1] > 1:
+            what = f"multi_class={self.strategy!r}, which has no joint likelihood"
+            remedy = "Refit with multi_class='multinomial'"
+        elif not self.converged:
+            what, remedy = "a fit that did not converge", "Refit with max_iter=None"
+        elif self.firth and sandwich:
+            what, remedy = "firth=True with robust or clustered errors", "Leave one of them out"
+        else:
+            return
+        raise ValueError(f"There are no valid standard errors for {what}. {remedy}.")
 
 
 def _constants(rows: LocalRows) -> tuple[float, float, float]:
@@ -124,7 +133,8 @@ def analyse(fitted: Fitted, table: Table, robust: bool, clustered: bool, level: 
         )
     if not math.isclose(rows.class_totals.sum(), fitted.total_weight, rel_tol=1e-9):
         raise ValueError(
-            f"The rows' total weight is {rows.class_totals.sum():g}, not {fitted.total_weight:g}, {NOT_THE_DATA}"
+            f"The rows' total weight is {rows.class_totals.sum():g}, not {fitted.total_weight:g}, "
+            f"{NOT_THE_DATA}"
         )
     with threads.serial_blas((rows.shape[0], theta.size)), np.errstate(over="ignore"):
         objective = Objective(rows, Penalty(), fit_intercept)
@@ -189,21 +199,15 @@ def _tables(
     width, binary, classes = objective.shape[0], len(coef) == 1, table.classes.tolist()
     order = np.arange(-1 if objective.fit_intercept else 0, width - 1)
     names, known = table.design.coef_names(), covariance.estimable()
-    root = np.where(known[:, :, None], covariance.root, np.nan)[:, order].reshape(
-        -1, covariance.root.shape[2]
+    root = np.where(known[:, :, None], covariance.root, np.nan)[:, order]
+    listed, row = ["intercept", *names] if objective.fit_intercept else names, 0 if binary else ...
+    errors = np.hypot.reduce(root, axis=2)
+    estimates = wald(
+        listed, classes[1:], coef[:, order][row], errors[row], known[:, order][row], level
     )
-    columns = (
-        coef[:, order],
-        np.hypot.reduce(root, axis=1).reshape(len(coef), -1),
-        known[:, order],
-    )
-    listed = ["intercept", *names] if objective.fit_intercept else names
-    estimates = wald(listed, classes[1:], *(each[0] if binary else each for each in columns), level)
     effects, errors = marginal_effects(objective, theta, coef, covariance)
-    columns = (effects, errors, np.broadcast_to(known[:, :-1].all(axis=0), effects.shape))
-    outcomes = classes[1:] if binary else classes
-    return (
-        estimates,
-        wald(names, outcomes, *(each[1] if binary else each for each in columns), level),
-        root @ root.T,
-    )
+    known = np.broadcast_to(known[:, :-1].all(axis=0), effects.shape)
+    outcomes, row = (classes[1:], 1) if binary else (classes, ...)
+    margins = wald(names, outcomes, effects[row], errors[row], known[row], level)
+    root = root.reshape(-1, root.shape[2])
+    return estimates, margins, root @ root.T

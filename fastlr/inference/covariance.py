@@ -61,7 +61,7 @@ def _residuals(rows: LocalRows, theta: Array) -> tuple[Array, Array]:
 
 
 def _row_meat(rows: LocalRows, theta: Array, frame: Frame) -> tuple[Array]:
-    """Σ (r ⊗ z)(r ⊗ z)ᵀ. The kernel needs positive weights: rₐr_b = ((rₐ + r_b)² - rₐ² - r_b²) / 2."""
+    """Σ (r ⊗ z)(r ⊗ z)ᵀ. Weights must be positive, so 2rₐr_b = (rₐ + r_b)² - rₐ² - r_b²."""
     residuals, repeats = _residuals(rows, theta)
 
     def gram(residual: Array) -> Array:

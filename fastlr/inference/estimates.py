@@ -104,7 +104,8 @@ class Estimates:
             body.append(f'<tr><th style="text-align: left">{name}</th>{figures}</tr>')
         head = "".join(f"<th>{title}</th>" for title in titles)
         table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{lines(self._heading())}{table}{lines(self._notes())}</div>'
+        content = lines(self._heading()) + table + lines(self._notes())
+        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """A frame of "pandas", "polars" or "pyarrow", with a row for each estimate."""

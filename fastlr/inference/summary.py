@@ -97,8 +97,10 @@ class Summary(Estimates):
         clusters = f" ({self.n_clusters:,} clusters)" if self.n_clusters else ""
         lines = [
             f"{method}: log-odds of {outcome} against {self.reference_class}",
-            f"Observations {self.n_obs:,.10g}, parameters {self.n_params}, {self.errors} errors{clusters}",
-            f"Log-likelihood {self.log_likelihood:.2f}, deviance {self.deviance:.2f}, null deviance {self.null_deviance:.2f}",
+            f"Observations {self.n_obs:,.10g}, parameters {self.n_params}, "
+            f"{self.errors} errors{clusters}",
+            f"Log-likelihood {self.log_likelihood:.2f}, deviance {self.deviance:.2f}, "
+            f"null deviance {self.null_deviance:.2f}",
             f"AIC {self.aic:.2f}, BIC {self.bic:.2f}, McFadden's pseudo-R2 {self.pseudo_r2:.4f}",
         ]
         if not math.isnan(p := self.lr_p_value):

@@ -125,20 +125,20 @@ class RowMajor(NamedTuple):
     values: Any
 
     # Each product fetches half of the next block, so memory is never idle.
-    def add_scores(X, start, stop, coef, block):
+    def add_scores(X, start: int, stop: int, coef: Any, block: Any) -> None:
         dots(block, coef, X.values[start:stop], (stop - start) * X.values.strides[0], 1)
 
-    def add_gradient(X, start, stop, block, sums):
+    def add_gradient(X, start: int, stop: int, block: Any, sums: Any) -> None:
         ahead = (stop - start) * X.values.strides[0] * 3 // 2
         combinations(sums, block, X.values[start:stop], ahead, 1)
 
-    def add_moments(X, start, stop, weights, frame, sums):
+    def add_moments(X, start: int, stop: int, weights: Any, frame: Any, sums: Any) -> None:
         _moments_down(X.values[start:stop], weights, frame, sums)
 
-    def set_lengths(X, start, stop, frame, out):
+    def set_lengths(X, start: int, stop: int, frame: Any, out: Any) -> None:
         _lengths_along(X.values[start:stop], frame, out)
 
-    def add_gram(X, rows, weights, job, worker, gram):
+    def add_gram(X, rows: Any, weights: Any, job: Any, worker: int, gram: Any) -> None:
         _add_dense_gram(X.values, rows, weights, job, worker, gram)
 
 
@@ -147,20 +147,20 @@ class ColumnMajor(NamedTuple):
 
     values: Any
 
-    def add_scores(X, start, stop, coef, block):
+    def add_scores(X, start: int, stop: int, coef: Any, block: Any) -> None:
         for j in range(0, len(X.values), STREAMS):
             group = slice(j, j + STREAMS)
             combinations(block, coef[:, group], X.values[group, start:stop], 0, 0)
 
-    def add_gradient(X, start, stop, block, sums):
+    def add_gradient(X, start: int, stop: int, block: Any, sums: Any) -> None:
         dots(sums, block, X.values[:, start:stop], 0, 0)
 
-    def add_moments(X, start, stop, weights, frame, sums):
+    def add_moments(X, start: int, stop: int, weights: Any, frame: Any, sums: Any) -> None:
         _moments_along(X.values[:, start:stop], weights, frame, sums)
 
-    def set_lengths(X, start, stop, frame, out):
+    def set_lengths(X, start: int, stop: int, frame: Any, out: Any) -> None:
         out[:] = 0
         _lengths_down(X.values[:, start:stop], frame, out)
 
-    def add_gram(X, rows, weights, job, worker, gram):
+    def add_gram(X, rows: Any, weights: Any, job: Any, worker: int, gram: Any) -> None:
         _add_dense_gram(X.values.T, rows, weights, job, worker, gram)

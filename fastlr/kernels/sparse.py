@@ -87,13 +87,13 @@ class Compressed(NamedTuple):
     indices: Any
     indptr: Any
 
-    def add_scores(X, start, stop, coef, block):
+    def add_scores(X, start: int, stop: int, coef: Any, block: Any) -> None:
         _scores(X.data, X.indices, X.indptr[start : stop + 1], coef, block)
 
-    def add_gradient(X, start, stop, block, sums):
+    def add_gradient(X, start: int, stop: int, block: Any, sums: Any) -> None:
         _gradient(X.data, X.indices, X.indptr[start : stop + 1], block, sums)
 
-    def add_moments(X, start, stop, weights, frame, sums):
+    def add_moments(X, start: int, stop: int, weights: Any, frame: Any, sums: Any) -> None:
         for i in range(start, stop):
             weight = weights[i - start]
             for e in range(X.indptr[i], X.indptr[i + 1]):
@@ -106,7 +106,7 @@ class Compressed(NamedTuple):
                 sums[j, 2] = max(sums[j, 2], abs(d) if weight > 0 else 0.0)
                 sums[j, 3] += weight
 
-    def set_lengths(X, start, stop, frame, out):
+    def set_lengths(X, start: int, stop: int, frame: Any, out: Any) -> None:
         for i in range(start, stop):
             total = 0.0
             for e in range(X.indptr[i], X.indptr[i + 1]):
@@ -114,7 +114,7 @@ class Compressed(NamedTuple):
                 total += ((X.data[e] - frame[0, j]) * frame[1, j]) ** 2
             out[i - start] = total
 
-    def add_gram(X, rows, weights, job, worker, gram):
+    def add_gram(X, rows: Any, weights: Any, job: Any, worker: int, gram: Any) -> None:
         slots, values = job.slots[worker], job.values[worker]
         for r in range(len(rows)):
             count = 0

@@ -193,7 +193,7 @@ class Objective:
         return H
 
     def class_hessians(self, theta: Array, share: float, dtype: Any) -> Iterator[Array]:
-        """The diagonal block of each class, formed a few at a time unless that costs round trips."""
+        """Each class's diagonal block, formed a few at a time unless that costs round trips."""
         width, k = self.shape
         step = k if self.rows.trip_work else max(BLOCK_ENTRIES // width**2, 1)
         for classes in np.split(np.arange(k), range(step, k, step)):

@@ -117,7 +117,8 @@ def _run(
         np.zeros((count, 3)),
     )
     state.counts[:, UPDATES], state.numbers[:, ETA] = -1, eta
-    running, history = list(range(count)), [[] for _ in range(count)]
+    running = list(range(count))
+    history: list[list[Array]] = [[] for _ in running]
     n_passes, runs, shown = int(WORK_PER_CALL / 4 / (rows.work + STEP_WORK)) + 1, {}, 0
     while running:
         labels = None if positive is None else positive[running]

@@ -73,7 +73,7 @@ def live_gram(objective: Objective, theta: Array, columns: Array | None) -> Arra
 
 def _count_live(rows: LocalRows, theta: Array) -> int:
     in_doubt = rows.live(theta).sum(axis=0) > 1
-    return np.count_nonzero(in_doubt if rows.weights is None else in_doubt & (rows.weights > 0))
+    return int(np.count_nonzero(in_doubt & (rows.repeats > 0)))
 
 
 def is_complete(objective: Objective, point: Point) -> bool:

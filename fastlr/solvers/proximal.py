@@ -5,6 +5,7 @@ L-BFGS within the current orthant, which needs nothing but the same parallel pas
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,11 @@ WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at 
 TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
 
 
+def count_used_and_wanted(urgencies: Array) -> tuple[int, int]:
+    """The columns in use, and those together with the ones that should enter."""
+    return int(np.count_nonzero(urgencies == np.inf)), int(np.count_nonzero(urgencies > 1 + TIE))
+
+
 def most_urgent(urgencies: Array, count: int) -> Array:
     if count >= len(urgencies):
         return np.arange(len(urgencies))
@@ -35,7 +41,7 @@ class Proximal:
     def __init__(self, objective: Objective) -> None:
         self.objective, self.care, self.budget = objective, 1.0, AFFORDABLE
         self.memory = Memory(math.prod(objective.shape), costs.step_work(objective.rows))
-        self.H: Array | None = None
+        self.H: Any = None
         self.columns = np.arange(0)
         self.plan = costs.Plan(1.0, np.float64, 0.0)
         self.age, self.free = 0, np.empty(0)
@@ -70,7 +76,7 @@ class Proximal:
         self.H, self.columns, self.plan, self.age = H, columns, plan, 0
         self.formed_at, self.formed_loss = point.t, point.loss
         self.rows = np.append(columns, -1)
-        self.limits = np.full(len(H), -np.inf), np.full(len(H), np.inf)
+        self.limits: tuple[Array, ...] = np.full(len(H), -np.inf), np.full(len(H), np.inf)
         if objective.lower is not None:
             self.limits = tuple(
                 np.tile(b[self.rows, 0], k) for b in (objective.lower, objective.upper)
@@ -130,7 +136,7 @@ class Proximal:
         excess = np.maximum(np.abs(steepest[:-1]) - VIOLATION * self.objective.l1[:-1], 0.0)
         return dot(excess, excess / np.maximum(self.objective.l2[:-1], 1e-200)) / 2 <= goal
 
-    def _inside(self, t: Array) -> Array:
+    def _inside(self, t: Array) -> Any:
         lower, upper = self.objective.lower, self.objective.upper
         return np.True_ if lower is None else (t > lower) & (t < upper)
 
@@ -141,7 +147,7 @@ class Proximal:
         while True:
             complete = True
             if self._is_stale(point, wanted):
-                used, n_wanted = np.count_nonzero(urgencies == np.inf), np.count_nonzero(wanted)
+                used, n_wanted = count_used_and_wanted(urgencies)
                 count = min(n_wanted + n_wanted // 8 + 5, 2 * used + FEWEST_ENTERING)
                 count = len(wanted) if len(wanted) <= ALL_COLUMNS else min(count, len(wanted))
                 plan = costs.plan(objective.rows, count + 1, care=self.care)

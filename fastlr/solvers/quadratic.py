@@ -17,7 +17,7 @@ SWEEP_WORK = 2e8  # entries of H between returns to Python
 
 
 class Quadratic(NamedTuple):
-    """g·(x - x₀) + (x - x₀)·H(x - x₀) / 2 + l1·|x| within bounds. `x` and `gradient` are updated."""
+    """g·(x - x₀) + (x - x₀)·H(x - x₀) / 2 + l1·|x| within bounds. `x` and `gradient` move."""
 
     H: Array
     gradient: Array
@@ -36,7 +36,8 @@ class Quadratic(NamedTuple):
         if not (count := gather_free(*self, free, slope, block)):
             return 0.0, True
         factor = Factor(block[: count * count].reshape(count, count))
-        step, total, stopped = factor.solve(slope[:count]), 0.0, []
+        step, total = factor.solve(slope[:count]), 0.0
+        stopped: list[int] = []
         held = np.empty((min(MOST_HELD, count), count))
         while True:
             gain, stopper = step_to_edge(*self, free[:count], step)

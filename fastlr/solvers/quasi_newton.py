@@ -17,7 +17,7 @@ from .memory import Memory
 from .metrics import ByClass, Diagonal, Whole
 
 DIAGONAL, BY_CLASS, WHOLE = range(3)
-AFFORDABLE = 20  # passes; a metric this cheap is used from the start
+AFFORDABLE = 20.0  # passes; a metric this cheap is used from the start
 STALE_AFTER = 0.02  # a relative change in the loss
 SAMPLING_MARGIN = 8  # by which a sampled Hessian's gap is raised; an exact one's is doubled
 FALLING_SHORT = 0.56  # a step's gain over its slope; on a quadratic, Newton's is 0.5
@@ -30,6 +30,7 @@ class QuasiNewton:
         self.memory = Memory(math.prod(objective.shape), costs.step_work(objective.rows))
         self.metric: Any = None
         self.age = self.steps_on_rung = 0
+        self.formed_loss: float | None = None
         self.stretch = 1.0
         for self.rung in (WHOLE, BY_CLASS, DIAGONAL):
             self.plan = self._plan(self.rung)

@@ -1,12 +1,11 @@
 """The lasso on many columns: solve on a copy of the likely ones, then check them all."""
 
-import numpy as np
 
 from ..data.matrix import Array
 from ..data.rows import LocalRows, Rows
 from ..objective.logistic import Objective
 from ..objective.penalty import Penalty
-from .proximal import most_urgent
+from .proximal import count_used_and_wanted, most_urgent
 
 FEWEST_COLUMNS = 1000
 FIRST_CANDIDATES = 300
@@ -20,6 +19,6 @@ def applies(rows: Rows, penalty: Penalty) -> bool:
 
 def candidates(objective: Objective, urgencies: Array) -> Array:
     """The columns in use, those that should enter, and some that soon may."""
-    used, wanted = np.count_nonzero(urgencies == np.inf), np.count_nonzero(urgencies > 1)
+    used, wanted = count_used_and_wanted(urgencies)
     most = len(urgencies) if objective.rows.is_sparse else 3 * used + FIRST_CANDIDATES
     return most_urgent(urgencies, min(wanted + wanted // 2 + 100, most))

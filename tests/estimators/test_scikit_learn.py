@@ -93,5 +93,6 @@ def test_a_pickle_predicts_in_another_process(tmp_path):
     X, y = make()
     model = LogisticRegression().fit(X, y)
     (tmp_path / "model").write_bytes(pickle.dumps((model, X)))
-    code = "import pickle, sys; m, X = pickle.load(open(sys.argv[1], 'rb')); print(m.predict_proba(X)[:, 1].sum())"
+    code = "import pickle, sys; m, X = pickle.load(open(sys.argv[1], 'rb')); "
+    code += "print(m.predict_proba(X)[:, 1].sum())"
     assert float(python(code, tmp_path / "model")) == model.predict_proba(X)[:, 1].sum()
