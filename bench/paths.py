@@ -94,7 +94,8 @@ def race_cv(spec, problem):
     X, y = problem[:2]
     exact, single = fastlr.LogisticRegression().fit(X, y), {}
     optimum = problem.objective(exact.coef_, exact.intercept_)
-    for solver in ["lbfgs", "newton-cg", "liblinear"] + ["newton-cholesky"] * (X.shape[1] < 2_000):
+    solvers = ["lbfgs", "newton-cg"] + ["newton-cholesky"] * (X.shape[1] < 2_000)
+    for solver in solvers + ["liblinear"] * int(y.max() == 1):
         model = linear_model.LogisticRegression(solver=solver)
         took = timing.seconds(lambda model=model: model.fit(X, y))
         if problem.objective(model.coef_, model.intercept_) < 1.001 * optimum:

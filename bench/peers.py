@@ -13,7 +13,7 @@ from scipy import sparse
 MAX_ITER = 100_000
 
 
-def scikit_learn(solver, problem, module="sklearn"):
+def scikit_learn(solver, problem, module="sklearn", max_iter=MAX_ITER):
     estimator = importlib.import_module(f"{module}.linear_model").LogisticRegression
     # liblinear penalises the intercept, less so the larger its column is.
     scaling = 1000 if solver == "liblinear" else 1
@@ -24,7 +24,7 @@ def scikit_learn(solver, problem, module="sklearn"):
             l1_ratio=problem.l1_ratio,
             solver=solver,
             tol=tol,
-            max_iter=MAX_ITER,
+            max_iter=max_iter,
             intercept_scaling=scaling,
         )
         model.fit(problem.X, problem.y)

@@ -52,16 +52,22 @@ GROUPS = {
 }
 
 
-def loosest(fit, gap_of, report):
-    """Find the loosest tolerance, in half decades, that reaches the gap. Reports every try."""
+def loosest(fit, gap_of, report, patience=math.inf):
+    """Find the loosest tolerance, in half decades, that reaches the gap. Reports every try.
+
+    It gives up once a try misses the gap in more than `patience` seconds.
+    """
     level, missed, reached = 2, -13, math.inf
     while missed + 1 < reached and level <= 32:
         tol, start = 10 ** (-level / 2), time.perf_counter()
         model = fit(tol)
         took, gap = time.perf_counter() - start, gap_of(*model)
         report((tol, took) if gap <= GAP else None)
+        if gap > GAP and took > patience and reached == math.inf:
+            return
         if gap <= GAP:
-            reached, level = level, level - 1
+            jump = min(max(math.log10(GAP / max(gap, 1e-12)), 1), 4)
+            reached, level = level, max(level - int(jump), missed + 1)
         else:  # the gap goes about as the square of the tolerance
             jump = min(max(math.log10(gap / GAP), 1), 4) if math.isfinite(gap) else 4
             missed, level = level, min(level + int(jump), reached - 1)

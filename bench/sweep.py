@@ -68,21 +68,18 @@ def tuned_fits(problem, given):
         *problem[:2]
     )
     optimum, k = problem.objective(exact.coef_, exact.intercept_), len(exact.coef_)
-    solvers = ["newton-cg", "lbfgs"] + ["newton-cholesky"] * (problem.X.shape[1] * k < 1_500)
-    fits = {}
-    for solver in (
-        ["liblinear"]
-        if problem.l1_ratio
-        else solvers + ["liblinear"] * (problem.X.size < 1e5 and k == 1)
-    ):
-        fit, tries = peers.scikit_learn(solver, problem._replace(X=given)), []
-        loosest(fit, lambda *model: problem.objective(*model) / optimum - 1, tries.append)
-        # In float32 it may never get there; it is then timed at its default.
-        tol, note = (
-            (max(filter(None, tries))[0], "") if any(tries) else (1e-4, ", short of the gap")
+    solvers = ["newton-cholesky"] * (problem.X.shape[1] * k < 1_500) + ["newton-cg", "lbfgs"]
+    solvers += ["liblinear"] * (problem.X.size < 1e5 and k == 1)
+    fits, best = {}, 10.0
+    for solver in ["liblinear"] if problem.l1_ratio else solvers:
+        fit, tries = peers.scikit_learn(solver, problem._replace(X=given), max_iter=1_000), []
+        loosest(
+            fit, lambda *model: problem.objective(*model) / optimum - 1, tries.append, 1.5 * best
         )
-        fits[solver + note] = functools.partial(fit, tol)
-    return fits
+        if any(tries):
+            tol, took = max(filter(None, tries))
+            fits[solver], best = functools.partial(fit, tol), min(best, took)
+    return fits or {f"{solver}, short of the gap": functools.partial(fit, 1e-4)}
 
 
 def fit(given, X, y, **penalty):

@@ -8,7 +8,7 @@ import time
 
 # These force old OpenBLAS kernels on some machines, which would slow NumPy's side unfairly.
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-SETTLE = 0.25  # seconds for the last side's idle threads to stop spinning
+SETTLE = 0.15  # seconds for the last side's idle threads to stop spinning
 
 
 def restart_without_handicaps():
@@ -28,6 +28,8 @@ def best_times(*sides, rounds=3, budget=0.3):
     best = [float("inf")] * len(sides)
     for _ in range(rounds):
         for place, side in enumerate(sides):
+            if rounds > 1 and 2 < best[place] < float("inf"):
+                continue  # so long a run varies little
             time.sleep(SETTLE)
             spent = 0.0
             while spent < budget:

@@ -9,8 +9,9 @@ from . import parameters
 from .data.dense import Dense
 from .data.design import learn
 from .data.inputs import as_numbers, as_vector
+from .data.local import LocalRows
 from .data.matrix import Array
-from .data.rows import LocalRows, Sweep
+from .data.sweeps import Sweep
 from .solvers import descent
 from .solvers.descent import Descent
 

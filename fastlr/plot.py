@@ -83,7 +83,7 @@ def boundary(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         dots.append(
             ax.scatter(points[labels == label, 0], points[labels == label, 1], s=12, color=f"C{k}")
         )
-    ax.legend(dots, map(_literal, model.classes_), title="class")
+    ax.legend(dots, map(_literal, model.classes_), title="class", loc="lower right", framealpha=1)
     ax.set(xlabel=_literal(names[0]), ylabel=_literal(names[1]))
     return ax
 
@@ -103,7 +103,7 @@ def path(result: Any, ax: Axes | None = None, *, label: Any = None) -> Axes:
         ax.plot(Cs, coefs[:, used[NAMED_PATHS:]], color="0.75", linewidth=0.6)
     if len(named := used[:NAMED_PATHS]):
         names = [f"x{j}" if result.names is None else _literal(result.names[j]) for j in named]
-        ax.legend(ax.plot(Cs, coefs[:, named]), names, fontsize="small", loc="upper left")
+        ax.legend(ax.plot(Cs, coefs[:, named]), names, loc="upper left", bbox_to_anchor=(1, 1))
     ax.set(xscale="log", xlabel="C", ylabel="coefficient")
     return ax
 

@@ -131,12 +131,13 @@ def test_ctrl_c_stops_a_fit_and_the_model_survives(model, data):
         fitted = vars(fastlr.LogisticRegression().fit(X, y))
         vars(model).update({{name: fitted[name] for name in fitted if "_" in name[0] + name[-1]}})
         fastlr.LogisticRegression(l1_ratio=1).fit(*make(3_000, 210)), fit()
-        before = model.predict_proba(X)
         try:
             print("fitting", flush=True)
-            model.fit(*data)
+            while True:
+                before = model.coef_
+                model.fit(*data)
         except KeyboardInterrupt:
-            print(time.time(), (model.predict_proba(X) == before).all())
+            print(time.time(), model.coef_ is before)
     """)
     with subprocess.Popen(
         [sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, cwd=ROOT

@@ -1,12 +1,13 @@
 """The job that forms Gram matrices, bound to its buffers."""
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import gram, threads
-from ..kernels.jobs import Job, Record, power_of_two
+from ..kernels.jobs import WORK_PER_CALL, Job, Record, power_of_two
 from ..kernels.policy import NO_MATRIX, NO_VECTOR, VECTOR_BYTES
 from . import memory
 
@@ -67,7 +68,7 @@ class Grams:
             stored.columns,
             np.array(stored[1:]),
             row_shift,
-            n,
+            np.array((0, n)),
             splits,
             np.empty((n_workers, gram.SCAN_ROWS), np.int64),
             np.empty((n_workers, 3, gram.SCAN_ROWS)),
@@ -77,14 +78,20 @@ class Grams:
             out,
         )
         record = Record(arguments, *[(dtype, 3, "C", True)] * 2)
-        self.job = Job(gram.grams, X.record, record, n_chunks, n_workers, work)
+        # No chunk may run so long at a stretch that Ctrl-C goes unnoticed.
+        stages = min(math.ceil(each / splits / (4 * WORK_PER_CALL)), n)
+        self.spans = [(n * stage // stages, n * (stage + 1) // stages) for stage in range(stages)]
+        self.span, self.work = arguments.span, work
+        self.job = Job(gram.grams, X.record, record, n_chunks, n_workers, work / stages)
         self.parts = out.reshape(len(terms), splits, width, padded)[..., :width]
         self.rest = None
         if stored is not frame:
             self.rest = np.append((frame.shift - stored.shift) * frame.unit, 0.0)
 
     def run(self) -> Array:
-        self.job.run()
+        for span in self.spans:
+            self.span[:] = span
+            self.job.run()
         grams = self.parts[:, 0] if self.parts.shape[1] == 1 else self.parts.sum(axis=1)
         if self.rest is not None:  # the centring that a sparse layout could not apply
             pull = grams[:, -1] - grams[:, -1, -1:] * self.rest / 2

@@ -100,7 +100,8 @@ def as_matrix(X: Any, for_fitting: bool = True) -> Matrix:
 def check_length(values: Any, n: int, name: str) -> None:
     if len(values) != n:
         raise ValueError(
-            f"X and {name} have inconsistent numbers of samples: {n} and {len(values)}."
+            "Found input variables with inconsistent numbers of samples: "
+            f"X and {name} have {n} and {len(values)}."
         )
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from . import labels
 from .design import Design, learn
 from .inputs import as_vector, check_length, is_dask
+from .local import LocalRows
 from .matrix import Array, Matrix
-from .rows import LocalRows, Rows
+from .rows import Rows
 
 
 class Table(NamedTuple):

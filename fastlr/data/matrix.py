@@ -108,7 +108,7 @@ class Matrix(abc.ABC):
             name = column if self.names is None else repr(self.names[column])
             what = "NaN, a missing value," if np.isnan(value) else "infinity"
             raise ValueError(
-                f"X contains {what} in column {name} (row {row}). "
+                f"Input X contains {what} in column {name} (row {row}). "
                 "Drop those rows or fill them in, for example with sklearn.impute.SimpleImputer."
             )
 

@@ -16,9 +16,11 @@ from .blocks import Blocks, is_dask_frame, n_columns
 from .design import Design, observed_levels, offset_place
 from .inputs import as_matrix
 from .loading import label_rows, n_scores
+from .local import LocalRows
 from .matrix import Array
 from .moments import Moments
-from .rows import SAMPLE_BYTES, SAMPLE_STRIDE, GramRequest, LocalRows, Rows
+from .rows import GramRequest, Rows
+from .sampling import SAMPLE_BYTES
 
 TRIP_WORK = 1e8  # a round trip, in values read
 
@@ -63,7 +65,7 @@ def _survey(*given: Any) -> Survey:
     if not rows.class_totals.any():
         rows.X.check_finite()
     moments = rows.moments if rows.class_totals.any() else None
-    few = rows.every(max(SAMPLE_STRIDE, -(-rows.X.size * 8 // sample_bytes)))
+    few = rows.thinned(sample_bytes)
     sample = few.X.values, few.y, few.weights, few.offset
     return Survey(rows.shape[0], classes, rows.class_totals, moments, sample)
 
@@ -119,6 +121,9 @@ class PartitionedRows(Rows):
         steps = (*self.recipe.steps, (function, arguments))
         k = function(self._sample, *arguments).n_scores
         return PartitionedRows(self.blocks, self.recipe._replace(steps=steps, n_scores=k))
+
+    def relabelled(self, targets: Array, factors: Array, n_scores: int) -> "PartitionedRows":
+        return self.transformed(LocalRows.relabelled, targets, factors, n_scores)
 
     def evaluate(self, theta: Array) -> tuple[float, Array]:
         if self._evaluated[0] is not theta:

@@ -90,12 +90,6 @@ class Sparse(Matrix):
         parts = copying.data, copying.indices, indptr.astype(np.int32) if size < 2**31 else indptr
         return Sparse(sparse.csr_array(parts, shape=(self.shape[0], len(columns))))
 
-    def stored_columns(self) -> Array:
-        """The columns that have any entry."""
-        stored = np.zeros(self.shape[1], bool)
-        stored[self.values.indices[: self.size]] = True
-        return np.flatnonzero(stored)
-
     def _find_not_finite(self) -> tuple[int, int, float] | None:
         X = self.values
         bad = np.flatnonzero(~np.isfinite(X.data[: self.size]))

@@ -1,33 +1,22 @@
 """`LogisticRegressionCV`: C and l1_ratio chosen by cross-validation."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import sklearn
 from sklearn.metrics import get_scorer
-from sklearn.utils import _safe_indexing  # documented and public, despite its name
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from .. import parameters
-from ..data.inputs import is_sparse
-from ..data.loading import Table, load
+from ..data.loading import load
 from ..data.matrix import Array
-from ..data.rows import LocalRows
 from ..kernels import threads
-from ..objective.penalty import Penalty
 from ..progress import Progress
 from . import folds, multiclass, options
 from .fitting import Fit, report
-from .logistic import LogisticRegression
 from .optimum import OptimumClassifier
 from .paths import given_Cs
 from .scoring import log_losses
 from .search import Search
-
-
-def _is_routing() -> bool:
-    return bool(sklearn.get_config()["enable_metadata_routing"])
 
 
 def _refuse_unrouted(params: dict[str, Any], known: str) -> None:
@@ -136,43 +125,11 @@ class LogisticRegressionCV(OptimumClassifier):
     def _route(self, sample_weight: Any, params: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         """The arguments for the splitter and for the scorer."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        if _is_routing():
+        if folds.is_routing():
             routed = process_routing(self, "fit", **weights, **params)
             return routed.splitter.split, routed.scorer.score
         _refuse_unrouted(params, "groups")
         return params, weights
-
-    def _scorer(
-        self, table: Table, fold: folds.Fold, X: Any, y: Any, params: dict[str, Any]
-    ) -> Callable[[Fit, Penalty], float]:
-        """A function that scores a fit on the fold's test rows."""
-        if not callable(self.scoring) and self.scoring in folds.SUMMED:
-            summed = folds.SUMMED[self.scoring]
-            return lambda fit, penalty: summed(fold.test, fit.theta)
-        rows, test = table.rows, fold.test_indices
-        if (
-            not isinstance(rows, LocalRows)
-            or rows.trials is not None
-            or (rows.has_offset and table.design.offset is None)
-        ):
-            raise ValueError(
-                "With Dask collections, trials or an array of offsets, scoring must be "
-                "'neg_log_loss' or 'accuracy'."
-            )
-        scorer, model = get_scorer(self.scoring), LogisticRegression(n_jobs=self.n_jobs)
-        X_test = _safe_indexing(X.tocsr() if is_sparse(X) else X, test)
-        y_test = table.classes[rows.y[test].astype(np.intp)]
-        params = {
-            name: _safe_indexing(value, test) if np.shape(value)[:1] == rows.shape[:1] else value
-            for name, value in params.items()
-        }
-
-        def score(fit: Fit, penalty: Penalty) -> float:
-            model._store(table, "multinomial", **model._describe(fit, table, penalty))
-            model.set_params(C=1 / (penalty.l1 + penalty.l2) if penalty.l1 + penalty.l2 else np.inf)
-            return scorer(model, X_test, y_test, **params)
-
-        return score
 
     def _choose(self, scores: Array, Cs: Array) -> tuple[int, int]:
         """The places of the l1_ratio and the C, from scores of (folds, l1_ratios, Cs)."""
@@ -219,7 +176,10 @@ class LogisticRegressionCV(OptimumClassifier):
                     if sample_weight is not None and "sample_weight" not in score_params:
                         fold = folds.unweighted_test(fold)
                     search.run(
-                        number, fold, self._scorer(table, fold, X, y, score_params), progress
+                        number,
+                        fold,
+                        folds.scorer(self.scoring, table, fold, X, score_params),
+                        progress,
                     )
                 fit, C, ratio = self._final(search)
         report(
@@ -257,7 +217,7 @@ class LogisticRegressionCV(OptimumClassifier):
         """The accuracy, or the value of `scoring` if that was given."""
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
-        if _is_routing():
+        if folds.is_routing():
             params = process_routing(self, "score", **params).scorer.score
         else:
             _refuse_unrouted(params, "sample_weight")
@@ -277,7 +237,7 @@ class LogisticRegressionCV(OptimumClassifier):
             MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
         )
         scorer = get_scorer(self.scoring or "neg_log_loss")
-        if self.scoring is None and _is_routing():
+        if self.scoring is None and folds.is_routing():
             scorer.set_score_request(sample_weight=True)
         return (
             MetadataRouter(owner=type(self).__name__)

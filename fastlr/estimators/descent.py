@@ -11,6 +11,7 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from .. import parameters
 from ..data.loading import load
+from ..data.local import without_empty_columns
 from ..data.matrix import Array
 from ..data.rows import Rows
 from ..kernels import threads
@@ -105,8 +106,8 @@ class GDClassifier(LinearClassifier):
         verbose = parameters.verbose(self.verbose)
         with threads.limit(parameters.n_jobs(self.n_jobs)):
             table = load(X, y, sample_weight)
-            rows, runs = table.rows, []
-            multiclass.check_size(rows, strategy)
+            multiclass.check_size(table.rows, strategy)
+            (rows, columns), runs = without_empty_columns(table.rows), []
             by_pair = strategy == "ovo" and rows.n_scores > 1
             positive = None if by_pair or rows.n_scores == 1 else np.arange(float(rows.n_scores))
             safe = np.inf
@@ -116,7 +117,7 @@ class GDClassifier(LinearClassifier):
                     if any(map(_ended_higher, new)):
                         safe = min(safe, safe_eta(part))
         _warn(runs, safe, n_iters, epsilon)
-        self._store(table, strategy, **_attributes(runs, rows))
+        self._store(table, strategy, **_attributes(runs, table.rows, columns))
         return self
 
     @property
@@ -166,10 +167,11 @@ def _warn(runs: list[Run], safe: float, n_iters: int, epsilon: float) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
-def _attributes(runs: list[Run], rows: Rows) -> dict[str, Any]:
+def _attributes(runs: list[Run], rows: Rows, columns: Array | None) -> dict[str, Any]:
+    coef = np.zeros((len(runs), rows.shape[1]), order="F" if rows.is_sparse else "C")
+    coef[:, slice(None) if columns is None else columns] = [run.descent.theta[1:] for run in runs]
     each = [
         {
-            "coef_": run.descent.theta[1:],
             "intercept_": float(run.descent.theta[0]),
             "n_iter_": run.descent.n_iter,
             "costs_": run.descent.costs,
@@ -180,8 +182,7 @@ def _attributes(runs: list[Run], rows: Rows) -> dict[str, Any]:
         for run in runs
     ]
     if rows.n_scores == 1:
-        return each[0]
+        return each[0] | {"coef_": coef[0]}
     lists = {name: [attributes[name] for attributes in each] for name in each[0]}
-    return {
-        name: values if name == "costs_" else np.array(values) for name, values in lists.items()
-    }
+    arrays = {name: np.array(values) for name, values in lists.items() if name != "costs_"}
+    return arrays | {"coef_": coef, "costs_": lists["costs_"]}

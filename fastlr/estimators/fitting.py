@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..data.design import Design
+from ..data.local import without_empty_columns
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows
-from ..data.sparse import Sparse
+from ..data.rows import Rows
 from ..objective.penalty import Penalty
 from ..solvers.problem import Problem, Settings, Solution
 from . import multiclass
@@ -44,25 +44,14 @@ class Fit(NamedTuple):
         return self.theta[-1].copy()
 
 
-def without_empty_columns(rows: Rows) -> tuple[Rows, Array | None]:
-    """Hashed features leave most columns empty. Without them, cost follows the entries alone."""
-    if not (isinstance(rows, LocalRows) and isinstance(rows.X, Sparse)):
-        return rows, None
-    if rows.shape[1] > max(rows.X.size / 8, 10_000):
-        columns = rows.X.stored_columns()
-        if 0 < len(columns) < 0.8 * rows.shape[1]:
-            return rows.take_columns(columns), columns
-    return rows, None
-
-
 def _solve(
     rows: Rows, penalties: Sequence[Penalty], settings: Settings, start: Any, tick: Any
 ) -> Iterator[Solution]:
     """One problem along the penalties. Classes with no weight are set aside."""
     present, k = rows.class_totals > 0, rows.n_scores
-    if k == 1 and not present.all():  # one side of an ovr or ovo problem has no weight
-        theta = np.zeros((rows.shape[1] + 1, 1))
-        theta[-1] = NEVER * (int(present[0]) - int(present[1]))
+    if np.count_nonzero(present) < 2:  # in a fold, or in an ovr or ovo problem
+        theta, never = np.zeros((rows.shape[1] + 1, k)), NEVER * ~present
+        theta[-1] = never[1] - never[0] if k == 1 else never
         yield from [Solution(theta, 0, 0.0, True, False)] * len(penalties)
         return
     if not present.all():
@@ -167,5 +156,5 @@ def report(
             if worst.stalled
             else f"it reached max_iter={settings.max_iter}. Leave max_iter=None to go on"
         )
-        message = f"The fit did not converge (estimated relative gap {worst.gap:.1e}): {why}."
+        message = f"The fit failed to converge (estimated relative gap {worst.gap:.1e}): {why}."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

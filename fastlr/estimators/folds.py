@@ -4,11 +4,24 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import sklearn
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
+from sklearn.utils import _safe_indexing  # documented and public, despite its name
 
 from .. import parameters
+from ..data.inputs import is_sparse
+from ..data.loading import Table
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows
+from ..data.rows import Rows
+from ..objective.penalty import Penalty
+from .fitting import Fit
+from .logistic import LogisticRegression
+
+
+def is_routing() -> bool:
+    return bool(sklearn.get_config()["enable_metadata_routing"])
 
 
 class Fold(NamedTuple):
@@ -92,3 +105,43 @@ SUMMED: dict[Any, Callable[[Rows, Array], float]] = {
     "neg_log_loss": _log_loss,
     "accuracy": _accuracy,
 }
+
+
+def scorer(
+    scoring: Any, table: Table, fold: Fold, X: Any, params: dict[str, Any]
+) -> Callable[[Fit, Penalty], float]:
+    """A function that scores a fit on the fold's test rows."""
+    if not callable(scoring) and scoring in SUMMED:
+        return lambda fit, penalty: SUMMED[scoring](fold.test, fit.theta)
+    rows, test = table.rows, fold.test_indices
+    loose_offset = rows.has_offset and table.design.offset is None
+    if test is None or not isinstance(rows, LocalRows) or rows.trials is not None or loose_offset:
+        raise ValueError(
+            "With Dask collections, trials or an array of offsets, scoring must be "
+            "'neg_log_loss' or 'accuracy'."
+        )
+    params = {
+        name: _safe_indexing(value, test) if np.shape(value)[:1] == rows.shape[:1] else value
+        for name, value in params.items()
+    }
+    codes = rows.y[test].astype(np.intp)
+    if isinstance(scoring, str):
+        # A named metric takes the last class as positive, and learns of classes that the fold
+        # lacks from rows of no weight.
+        table = table._replace(classes=np.arange(len(table.classes)))
+        if len(absent := np.setdiff1d(table.classes, codes)):
+            weights = params.get("sample_weight", np.ones(len(test)))
+            params["sample_weight"] = np.r_[weights, np.zeros(len(absent))]
+            test, codes = np.r_[test, np.full(len(absent), test[0])], np.r_[codes, absent]
+    X_test = _safe_indexing(X.tocsr() if is_sparse(X) else X, test)
+    metric, model = get_scorer(scoring), LogisticRegression()
+    if isinstance(scoring, str) and "sample_weight" in params and is_routing():
+        metric.set_score_request(sample_weight=True)
+
+    def score(fit: Fit, penalty: Penalty) -> float:
+        model._store(table, "multinomial", **model._describe(fit, table, penalty))
+        strength = penalty.l1 + penalty.l2
+        model.C, model.l1_ratio = (1 / strength, penalty.l1 / strength) if strength else (np.inf, 0)
+        return metric(model, X_test, table.classes[codes], **params)
+
+    return score

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..data import memory
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows
+from ..data.rows import Rows
 
 
 def pairs(n_classes: int) -> list[tuple[int, int]]:

@@ -9,6 +9,7 @@ from .. import parameters
 from ..data import memory
 from ..data.inputs import as_numbers
 from ..data.loading import load
+from ..data.local import without_empty_columns
 from ..data.matrix import Array
 from ..data.rows import Rows
 from ..kernels import threads
@@ -17,7 +18,7 @@ from ..objective.penalty import Penalty
 from ..progress import Progress
 from ..solvers.problem import Settings
 from . import multiclass, options
-from .fitting import fit_along, report, without_empty_columns
+from .fitting import fit_along, report
 
 SPAN, WIDE_SPAN = 1e4, 1e2  # the last C over the first
 OVERWHELMING = 1e100

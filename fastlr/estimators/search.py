@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..data import memory
-from ..data.loading import Table, check_weighted_classes
+from ..data.loading import Table
+from ..data.local import without_empty_columns
 from ..data.matrix import Array
 from ..objective.penalty import Penalty
 from ..progress import Progress
 from ..solvers.problem import Settings, Solution
 from . import options
-from .fitting import Fit, fit_along, without_empty_columns
+from .fitting import Fit, fit_along
 from .folds import Fold
 
 
@@ -54,12 +55,8 @@ class Search:
         self, number: int, fold: Fold, score: Callable[[Fit, Penalty], float], progress: Progress
     ) -> None:
         """Fit and score one fold along each path."""
-        try:
-            check_weighted_classes(fold.train)
-        except ValueError as error:
-            raise ValueError(f"In the training rows of fold {number}: {error}") from None
-        if not fold.test.class_totals.any():
-            raise ValueError(f"Fold {number} has no test rows with any weight.")
+        if not (fold.train.class_totals.any() and fold.test.class_totals.any()):
+            raise ValueError(f"Fold {number} needs both training and test rows with some weight.")
         train, order = (
             options.weighted(fold.train, self.class_weights),
             np.argsort(self.Cs).tolist(),

@@ -9,8 +9,9 @@ from scipy import special
 
 from ..data.dense import Dense
 from ..data.loading import Table
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows
+from ..data.rows import Rows
 from ..kernels import threads
 from ..objective.logistic import Objective, Point
 from ..objective.penalty import Penalty

@@ -8,8 +8,9 @@ from scipy import linalg, sparse
 
 from ..data import labels
 from ..data.grams import Frame, Grams
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import BINARY_TERM, LocalRows
+from ..data.rows import BINARY_TERM
 from ..kernels.passes import PROBABILITIES
 from ..objective.logistic import Objective
 from ..solvers.identification import INVOLVED

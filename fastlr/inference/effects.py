@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows
 from ..kernels.passes import PROBABILITIES
 from ..objective.logistic import Objective
 from .covariance import Covariance

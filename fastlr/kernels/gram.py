@@ -37,7 +37,7 @@ class Grams(NamedTuple):
     columns: Ints  # dense: the columns of z; sparse: each column's place in z, or -1
     frame: Matrix
     row_shift: Vector
-    n_rows: Int
+    span: Ints  # the first row and the end. From row 0, `out` is cleared; else it is added to
     splits: Int  # chunks for each term
     picked: IntMatrixOut  # this and the next four are scratch, a row for each worker
     scan: StackOut  # (workers, 3, SCAN_ROWS)
@@ -84,11 +84,12 @@ def grams(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
     term, split = chunk // job.splits, chunk % job.splits
     gram, rows, sampled = job.out[chunk], job.picked[worker], len(job.rates) > 0
     weights, scanned, chances = job.scan[worker, 0], job.scan[worker, 1], job.scan[worker, 2]
-    for i in range(gram.size):
+    first, n = job.span[0], job.span[1] - job.span[0]
+    for i in range(0 if first else gram.size):
         gram.flat[i] = 0.0
-    state, point = _uniform(np.uint64(chunk))
-    covered, count, last = 0.0, 0, job.n_rows * (split + 1) // job.splits
-    for start in range(job.n_rows * split // job.splits, last, SCAN_ROWS):
+    state, point = _uniform(np.uint64(chunk + first))
+    covered, count, last = 0.0, 0, first + n * (split + 1) // job.splits
+    for start in range(first + n * split // job.splits, last, SCAN_ROWS):
         size = min(SCAN_ROWS, last - start)
         _weigh(job, term, start, scanned[:size], chances[:size])
         for i in range(size):

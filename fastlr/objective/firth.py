@@ -4,8 +4,8 @@ import math
 
 from scipy.linalg import lapack
 
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows
 from .logistic import Objective, Point
 
 

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows, Sweep
+from ..data.rows import Rows
+from ..data.sweeps import Sweep
 from ..kernels import descent as compiled
 from ..kernels import threads
 from ..kernels.descent import CONVERGED, ETA, NOT_FINITE, RECORDED, RUNNING, STATUS, UPDATES

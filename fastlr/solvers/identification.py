@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import ALL_ROWS, BINARY_TERM, LIVE_ROWS, SATURATED, GramRequest, LocalRows
+from ..data.rows import ALL_ROWS, BINARY_TERM, LIVE_ROWS, SATURATED, GramRequest
 from ..objective.logistic import Objective, Point
 from . import costs
 

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows
+from ..data.rows import Rows
 from ..kernels import threads
 from ..objective.logistic import Objective, Point
 from ..objective.penalty import Penalty

@@ -5,8 +5,9 @@ from scipy import sparse
 from scipy.linalg import lapack, solve_triangular
 
 from ..data.dense import Dense
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows
+from ..data.rows import Rows
 from ..data.sparse import Sparse
 from ..objective.penalty import Penalty
 from . import costs

@@ -1,8 +1,8 @@
 """The lasso on many columns: solve on a copy of the likely ones, then check them all."""
 
-
+from ..data.local import LocalRows
 from ..data.matrix import Array
-from ..data.rows import LocalRows, Rows
+from ..data.rows import Rows
 from ..objective.logistic import Objective
 from ..objective.penalty import Penalty
 from .proximal import count_used_and_wanted, most_urgent

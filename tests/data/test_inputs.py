@@ -226,6 +226,14 @@ def test_hashed_columns_cost_little_beyond_the_coefficients(l1_ratio):
     )
 
 
+def test_descent_on_hashed_columns():
+    X, y = make_sparse(500, 300, classes=3)
+    hashed = sparse.csr_array((X.data, X.indices * 1_000, X.indptr), shape=(500, 300_000))
+    coef = GDClassifier().fit(hashed, y).coef_
+    assert_allclose(coef[:, ::1_000], GDClassifier().fit(X, y).coef_)
+    assert np.count_nonzero(coef) == 900
+
+
 @st.composite
 def odd_problems(draw):
     shape = draw(

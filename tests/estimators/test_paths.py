@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
 from sklearn import linear_model
 from sklearn.metrics import get_scorer, log_loss
 from sklearn.model_selection import GroupKFold, StratifiedKFold
@@ -115,5 +116,8 @@ def test_a_class_missing_from_a_fold():
     model = LogisticRegressionCV(Cs=Cs, cv=folds).fit(X, y)
     assert np.isfinite(model.scores_).all()
     assert abs(Task(X, y, C=model.C_).gap(model.coef_, model.intercept_)) < 1e-6
-    with pytest.raises(ValueError, match="fold 1.*one class"):
-        model.fit(X, y == 3)
+    assert np.isfinite(model.fit(X, y == 3).scores_).all()
+    named = model.set_params(scoring="neg_brier_score").fit(X, np.array(list("abcd"))[y])
+    theta, test = named.coefs_paths_[0, 0, 0], folds[0][1]
+    errors = special.softmax(X[test] @ theta[:, :-1].T + theta[:, -1], axis=1) - np.eye(4)[y[test]]
+    assert named.scores_[0, 0, 0] == pytest.approx(-(errors**2).sum(axis=1).mean())

@@ -7,7 +7,8 @@ from scipy import sparse, special
 
 from fastlr.data.grams import Frame, Grams
 from fastlr.data.inputs import as_matrix
-from fastlr.data.rows import GramRequest, LocalRows
+from fastlr.data.local import LocalRows
+from fastlr.data.rows import GramRequest
 from fastlr.kernels import passes
 
 from ..support import log_probabilities
@@ -80,6 +81,15 @@ def test_grams(cases, dtype, step):
         assert_allclose(
             sparse.csr_array(matrix.take_columns(columns).values).toarray(), X[:, columns]
         )
+
+
+def test_a_long_gram_job_runs_in_stages(cases, monkeypatch):
+    monkeypatch.setattr("fastlr.data.grams.WORK_PER_CALL", 5_000)
+    _, X, matrix = cases[-1]
+    frame, Z = Frame(np.arange(41), np.zeros(41), np.ones(41)), np.c_[X, np.ones(len(X))]
+    grams = Grams(matrix, frame, np.array([[0, -1]]), np.ones((1, len(X))))
+    assert len(grams.spans) > 1
+    assert_allclose(grams.run()[0], Z.T @ Z)
 
 
 def test_a_sampled_hessian_finds_rare_columns_and_ignores_periodic_rows():
