@@ -92,7 +92,7 @@ def lasso(given, X, y):
 
 
 def descent(given, X, y):
-    targets = [y == k for k in range(y.max() == 1, y.max() + 1)]
+    targets = [y == k for k in range(int(y.max() == 1), y.max() + 1)]
     n_iters, model = 1_000 if X.size < 1e5 else 20, fastlr.GDClassifier()
     return lambda: model.fit(given, y, 1e-4, n_iters, 0), {
         "NumPy loop": lambda: [reference.descend(X, t, 1e-4, n_iters, 0) for t in targets]

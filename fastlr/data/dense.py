@@ -87,7 +87,7 @@ class Dense(Matrix):
 
 def predict_few(X: Array, coef: Array, intercept: Array, kind: int) -> Array | None:
     """`Matrix.predict` for a small C-ordered array; None if the full path must have a look."""
-    out = np.empty((len(X), len(coef) if kind == passes.SCORES else max(len(coef), 2)))
+    out = np.empty((len(X), passes.output_width(len(coef), kind)))
     try:
         return out if passes.predict_few(X.dtype)(X, coef, intercept, kind, out) else None
     except TypeError:  # X is not C-ordered, or the coefficients are not float64 either

@@ -54,10 +54,11 @@ class Grams:
         work, splits = len(terms) * each, 1
         if work >= threads.PARALLEL_WORK:
             most = min(MOST_CHUNKS / len(terms), each / (ENTRY_WORK * width**2 + SPLIT_WORK))
-            splits = max(power_of_two(most), 2 if len(terms) == 1 else 1)
+            room = max(X.size * X.values.dtype.itemsize / 10, 2**22) / np.dtype(dtype).itemsize
+            splits = max(power_of_two(min(most, room / width**2)), 2 if len(terms) == 1 else 1)
         n_chunks, dtype = len(terms) * splits, np.dtype(dtype)
         n_workers, lanes = threads.for_work(work, n_chunks), VECTOR_BYTES // dtype.itemsize
-        padded, room = -(-width // lanes) * lanes, (n_workers, max(gram.SCAN_ROWS, width) + 16)
+        padded, scratch = -(-width // lanes) * lanes, (n_workers, max(gram.SCAN_ROWS, width) + 16)
         out, stored = memory.zeros((n_chunks, width, padded), dtype), X.stored_frame(frame)
         arguments = gram.Grams(
             terms,
@@ -72,8 +73,8 @@ class Grams:
             splits,
             np.empty((n_workers, gram.SCAN_ROWS), np.int64),
             np.empty((n_workers, 3, gram.SCAN_ROWS)),
-            np.empty(room, np.int64),
-            np.empty(room),
+            np.empty(scratch, np.int64),
+            np.empty(scratch),
             memory.zeros((n_workers, 0 if X.is_sparse else gram.SCAN_ROWS, padded), dtype),
             out,
         )

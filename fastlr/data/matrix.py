@@ -88,7 +88,8 @@ class Matrix(abc.ABC):
             return np.array((0, n))
         most = min(work / CHUNK_WORK, MOST_CHUNKS, n / 16)
         count = power_of_two(min(most, max(self._most_partial_sums(), 2)) if summing else most)
-        return np.minimum(np.arange(count + 1) * (-(-n // (16 * count)) * 16), n)
+        step = 16 if n > 500 * count else 1  # whole vectors, unless that unbalances the chunks
+        return np.minimum(np.arange(count + 1) * (-(-n // (step * count)) * step), n)
 
     def job(self, task: Callable[..., None], arguments: Any, work: float) -> Job:
         """`task` on each chunk that `arguments.edges` marks."""
@@ -116,8 +117,8 @@ class Matrix(abc.ABC):
         self, coef: Array, intercept: Array, offset: Array | None = None, kind: int = passes.SCORES
     ) -> Array:
         """Scores, probabilities or their logarithms; `coef` is (classes, columns)."""
-        width = len(coef) if kind == passes.SCORES else max(len(coef), 2)
-        work, block_rows = self.work(width), self.block_rows(len(coef))
+        width = passes.output_width(len(coef), kind)
+        work, block_rows = self.work(len(coef)), self.block_rows(len(coef))
         edges, out = self.edges(work, summing=False), np.empty((self.shape[0], width))
         arguments = passes.Prediction(
             np.ascontiguousarray(self.oriented(coef), dtype=float),
@@ -126,14 +127,14 @@ class Matrix(abc.ABC):
             kind,
             edges,
             block_rows,
-            self.scratch(work, edges, width, block_rows),
+            self.scratch(work, edges, len(coef) + 1, block_rows),
             out,
             np.empty(len(edges) - 1),
         )
         self.job(passes.predict, arguments, work).run()
         if arguments.poison.any():
             self.check_finite()
-            if kind != passes.SCORES and np.isnan(out).any():
+            if kind == passes.BEST or np.isnan(out).any():
                 raise ValueError("The scores overflow: X or the coefficients are too large.")
         return out
 

@@ -1,6 +1,7 @@
 """Allocation: buffers aligned for vectors, and early refusal of what cannot fit."""
 
 import math
+import mmap
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,8 @@ def fits(n_bytes: float) -> bool:
     if n_bytes > psutil.virtual_memory().available:
         return False
     try:
-        np.empty(int(n_bytes), np.uint8)  # touches nothing, but meets any address-space cap
-    except MemoryError:
+        mmap.mmap(-1, int(n_bytes)).close()  # touches nothing, but meets any address-space cap
+    except OSError:
         return False
     return True
 

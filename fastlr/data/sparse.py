@@ -55,7 +55,8 @@ class Sparse(Matrix):
     def without_repeats(self) -> "Sparse":
         """Itself, or if a row stores a column twice, a copy that holds their sum."""
         edges = self.edges(self.size, summing=False)
-        last_row = np.zeros((threads.for_work(self.size, len(edges) - 1), self.shape[1]), np.int64)
+        n_workers = threads.for_work(self.size, len(edges) - 1)
+        last_row = np.zeros((n_workers, self.shape[1]), np.int64)  # sorted rows never touch it
         arguments = Repeats(edges, last_row, np.zeros(len(edges), np.int64))
         self.job(find_repeats, arguments, self.size).run()
         if not arguments.found.any():

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.design import Design
 from ..data.inputs import as_compressed, as_vector, is_sparse
 from ..data.matrix import Array
-from ..kernels.passes import ONE_VS_REST, SCORES
+from ..kernels.passes import BEST, ONE_VS_REST, SCORES
 from . import multiclass
 
 LABELS = -1  # beside the kinds of `passes.predict`
@@ -64,6 +64,8 @@ class Predictor:
     def __call__(self, X: Any, offset: Any, kind: int) -> Array:
         if kind > SCORES:
             return self._kernel(X, offset, kind | ONE_VS_REST * (self.strategy == "ovr"))
+        if kind == LABELS and len(self.coef) > 1 and self.strategy != "ovo":
+            return self.classes.take(self._kernel(X, offset, BEST)[:, 0].astype(np.intp))
         scores = self._kernel(X, offset, SCORES)
         return from_scores(scores, kind, self.classes, self.strategy, self.ties_are_positive)
 

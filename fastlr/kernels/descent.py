@@ -3,6 +3,7 @@
 from .jobs import run_parallel, run_serial
 from .passes import add_chunks_inline
 from .policy import (
+    REORDER,
     Float,
     Int,
     IntMatrixOut,
@@ -82,7 +83,7 @@ def _step(
     return stopped
 
 
-step, _compiled_step = kernel()(_step), subroutine()(_step)
+step, _compiled_step = kernel(fastmath=REORDER)(_step), subroutine(fastmath=REORDER)(_step)
 
 
 @kernel(_nrt=True)

@@ -176,3 +176,15 @@ def softmax_predictions(block: View, logarithm: Value, one_vs_rest: Value) -> No
         shift = where(logarithm, log1p(excess), 0.0)
         for k in loop(0, block.shape[0]):
             block.store(block.load(k, i, mask=mask) * factor - shift, k, i, mask=mask)
+
+
+@vectorized
+def best_class(block: View) -> None:
+    """Row 0 becomes the first k with the highest score."""
+    for i, mask in _vectors(block):
+        top, best = Variable(block.load(0, i, mask=mask)), Variable(full(0.0, WIDTH))
+        for k in loop(1, block.shape[0]):
+            z = block.load(k, i, mask=mask)
+            best.value = where(z > top.value, k.to(F64), best.value)
+            top.value = maximum(top.value, z)
+        block.store(best.value, 0, i, mask=mask)

@@ -8,6 +8,7 @@ from numba import types
 from .dense import RowMajor
 from .layouts import add_gradient, add_moments, add_scores, set_lengths
 from .losses import (
+    best_class,
     firth_residuals,
     logistic_loss,
     logistic_predictions,
@@ -33,8 +34,13 @@ from .policy import (
 )
 from .vectors import Value, Variable, View, full, loop, strips, vectorized, when
 
-# What `predict` writes. ONE_VS_REST may be added to either of the others.
-SCORES, PROBABILITIES, LOGARITHMS, ONE_VS_REST = 0, 1, 2, 4
+# What `predict` writes. BEST is the place of the top score; ONE_VS_REST may be added to the two
+# before it.
+BEST, SCORES, PROBABILITIES, LOGARITHMS, ONE_VS_REST = -2, 0, 1, 2, 4
+
+
+def output_width(n_scores: int, kind: int) -> int:
+    return 1 if kind == BEST else n_scores if kind == SCORES else max(n_scores, 2)
 
 
 @vectorized
@@ -156,12 +162,14 @@ def _predict_block(
     X: Any, start: int, coef: Any, intercept: Any, offset: Any, kind: int, block: Any, out: Any
 ) -> float:
     """Fill `out`, the rows from `start` on. Returns 0, or NaN if a score is not finite."""
-    width = out.shape[1]
-    scores = block[width - len(intercept) : width, : len(out)]
+    width, height = out.shape[1], max(out.shape[1], len(intercept))
+    scores = block[height - len(intercept) : height, : len(out)]
     _start_scores(scores, intercept, offset[start:])
     add_scores(X, start, start + len(out), coef, scores)
     poison = _nan_unless_finite(scores)
-    if kind != SCORES and len(intercept) == 1:
+    if kind == BEST:
+        best_class(scores)
+    elif kind != SCORES and len(intercept) == 1:
         logistic_predictions(block[:2, : len(out)], kind & LOGARITHMS != 0)
     elif kind != SCORES:
         softmax_predictions(scores, kind & LOGARITHMS != 0, kind & ONE_VS_REST != 0)
@@ -198,7 +206,7 @@ def predict(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
 def _predict_few(X: Any, coef: Any, intercept: Any, kind: int, out: Any) -> bool:
     if X.shape[1] != coef.shape[1] or len(coef) != len(intercept):
         return False
-    block = np.empty((out.shape[1], len(X)))
+    block = np.empty((len(coef) + 1, len(X)))
     return _predict_block(RowMajor(X), 0, coef, intercept, intercept[:0], kind, block, out) == 0
 
 

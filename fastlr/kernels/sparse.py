@@ -19,7 +19,7 @@ from .vectors import (
 )
 
 # Classes taken together, and how many entries ahead to fetch their coefficients.
-WIDTH, AHEAD = 3 * LANES, 8
+WIDTH, AHEAD = 3 * LANES, 20
 
 
 def _entries(indices: View, indptr: View, i: Value, target: View, k: Value) -> Any:

@@ -22,7 +22,8 @@ VIOLATION = 0.03  # of the optimality conditions, as a share of the L1 penalty
 DOUBT = 1e4  # multiplies a gap that could not be confirmed
 ALL_COLUMNS = 40  # with this few, choosing a working set costs more than it saves
 FEWEST_ENTERING = 30
-WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at hand
+WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at hand; half as many
+# once L-BFGS knows the curvature well, as it does along a path
 TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
 
 
@@ -122,7 +123,8 @@ class Proximal:
         if slope >= 0 and self.memory:
             self.memory.forget()
             return self._orthant_step(point, steepest, goal)
-        gap = max(-slope, self.memory.recent_gain(WINDOW) if slope else 0.0)
+        window = WINDOW if len(self.memory.order) < 3 * WINDOW else WINDOW // 2
+        gap = max(-4 * slope, self.memory.recent_gain(window) if slope else 0.0)
         return Step(
             direction, slope, gap, lambda new: objective.clip(np.where(new * sign < 0, 0.0, new))
         )
