@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("FASTLR_DATA", ROOT.parent / "shared" / "data"))
@@ -34,7 +34,9 @@ def make_sparse(n=400, p=60, classes=2, seed=0, density=0.1):
 
 def log_probabilities(scores):
     scores = np.c_[np.zeros(len(scores)), scores] if scores.shape[1] == 1 else scores
-    return special.log_softmax(scores, axis=1)
+    behind = scores - scores.max(axis=1, keepdims=True)
+    others = np.sort(np.exp(behind), axis=1)[:, :-1].sum(axis=1, keepdims=True)
+    return behind - np.log1p(others)  # SciPy's log_softmax rounds tiny losses away
 
 
 class Task:

@@ -30,7 +30,13 @@ class Factor:
     @property
     def leans_on_ridge(self) -> bool:
         """Whether some direction owes much of its curvature to the ridge."""
-        return bool((self.L.diagonal() ** 2 < 100 * self.ridge * self.diagonal).any())
+        probe = np.sqrt(self.diagonal) * np.cos(np.arange(len(self.L)) ** 2)
+        step = self.solve(probe)  # one inverse iteration brings out the weakest directions
+        return self.ridge_part(step) > 0.02 * float(probe.dot(step))
+
+    def ridge_part(self, step: Array) -> float:
+        """The ridge's share of step·H·step."""
+        return self.ridge * float(np.square(step, dtype=float).dot(self.diagonal))
 
     def solve(self, vector: Array) -> Array:
         trsv = _TRSV[self.L.dtype]

@@ -13,6 +13,7 @@ from ..progress import Progress
 ARMIJO = 1e-4
 MOST_TRIALS = 40
 IDLE_STEPS = 4  # steps in a row that gain nothing above rounding, before that counts as a stall
+CRAWL_STEPS = 500  # so many that gain under a hundredth of the goal are a stall too
 UNSETTLED = 1e-8  # of the goal: a gap this small is believed whatever the step
 LONGEST_STEP = 20.0  # no coordinate grows by more than this times (1 + the largest) at once
 
@@ -92,7 +93,7 @@ def minimise(
     progress: Progress,
 ) -> Outcome:
     """Step until the gap is within the goal, `max_iter` steps are made, or rounding takes over."""
-    n_iter, idle, best_gap, retried = 0, 0, math.inf, False
+    n_iter, idle, best_gap, milestone, retried = 0, 0, math.inf, math.inf, False
     while True:
         wanted = goal.at(point.value)
         step = model.propose(point, wanted)
@@ -108,6 +109,10 @@ def minimise(
                 retried = True
             idle = 0
             continue
+        if n_iter % CRAWL_STEPS == 0:
+            is_crawling, milestone = milestone - new.value < wanted / 100, new.value
+            if is_crawling and step.gap > wanted and not model.improve():
+                return Outcome(new, n_iter + 1, step.gap, stalled=True)
         if step.gap < best_gap / 2 or point.value - new.value > objective.noise(new):
             idle, best_gap, retried = 0, min(best_gap, step.gap), False
         else:

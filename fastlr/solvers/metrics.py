@@ -11,6 +11,7 @@ from .costs import Plan
 from .factor import Factor
 
 DATA_SHARE = 0.5
+COUPLING = 0.1  # the square of a column's curvature-weighted mean, as a share of its variance
 
 
 def typical_curvature(objective: Objective, loss: float) -> float:
@@ -31,10 +32,15 @@ class Diagonal:
         return gradient * self.inverse
 
     def bound(self, gradient: Array) -> float:
-        """The gap is at most Σ g² / (2·l2), since the penalty alone curves that much."""
-        least = np.maximum(self.objective.l2, 1e-200)
-        least[-1] = self.curvature / 100
-        return dot(gradient, gradient / least) / 2
+        """The gap is at most Σ g² / (2·l2), since the penalty alone curves that much.
+
+        That holds at the best intercept. Going there adds a gain, and changes each slope.
+        """
+        l2, along = np.maximum(self.objective.l2[:-1], 1e-200), dot(gradient[-1], gradient[-1])
+        coupling = (
+            COUPLING * float((self.objective.variance[:-1] / l2).sum()) + 100 / self.curvature
+        )
+        return (dot(gradient[:-1], gradient[:-1] / l2) + along * coupling) / 2
 
 
 class ByClass:

@@ -175,6 +175,8 @@ class Problem:
             )
             converged = outcome.gap <= promised.at(point.value)
             theta, found = self._identify(objective, point)
+            if found and outcome.stalled and found.separated.any():  # no optimum to get closer to
+                converged = outcome.gap <= promised.relative * point.value
         if penalty.bounds is not None:
             theta = objective.on_bounds(point.t, theta)
         gap = outcome.gap / max(abs(point.value), 1e-300)

@@ -16,10 +16,9 @@ from .loop import Step
 from .memory import Memory
 from .metrics import Diagonal
 from .quadratic import Quadratic
-from .quasi_newton import AFFORDABLE, PATIENCE, SAMPLING_MARGIN, STALE_AFTER
+from .quasi_newton import AFFORDABLE, DOUBT, PATIENCE, SAMPLING_MARGIN, STALE_AFTER
 
 VIOLATION = 0.03  # of the optimality conditions, as a share of the L1 penalty
-DOUBT = 1e4  # multiplies a gap that could not be confirmed
 ALL_COLUMNS = 40  # with this few, choosing a working set costs more than it saves
 FEWEST_ENTERING = 30
 WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at hand; half as many
@@ -73,7 +72,7 @@ class Proximal:
         if k > 1:  # stiffen the direction that moves all the intercepts alike
             last = slice(len(columns), None, len(columns) + 1)
             H[last, last] += diagonal[last].mean() / k
-        diagonal += 1e-13 * diagonal + 1e-200
+        diagonal += 1e-200
         self.H, self.columns, self.plan, self.age = H, columns, plan, 0
         self.formed_at, self.formed_loss = point.t, point.loss
         self.rows = np.append(columns, -1)

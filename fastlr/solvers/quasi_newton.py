@@ -21,6 +21,9 @@ AFFORDABLE = 20.0  # passes; a metric this cheap is used from the start
 STALE_AFTER = 0.02  # a relative change in the loss
 SAMPLING_MARGIN = 8  # by which a sampled Hessian's gap is raised; an exact one's is doubled
 FALLING_SHORT = 0.56  # a step's gain over its slope; on a quadratic, Newton's is 0.5
+QUICK = 60  # steps; blocks that get there in fewer evidently model the objective well
+SLOW_MARGIN = 100  # by which the recent gain is raised otherwise, to stand for the gap
+DOUBT = 1e4  # multiplies a gap that could not be confirmed
 PATIENCE = 8  # steps on one metric, beyond those that it cost
 
 
@@ -31,7 +34,7 @@ class QuasiNewton:
         self.metric: Any = None
         self.age = self.steps_on_rung = 0
         self.formed_loss: float | None = None
-        self.stretch = 1.0
+        self.stretch, self.ridge_matters = 1.0, False
         for self.rung in (WHOLE, BY_CLASS, DIAGONAL):
             self.plan = self._plan(self.rung)
             if self.plan.passes <= AFFORDABLE or (
@@ -42,7 +45,8 @@ class QuasiNewton:
     @property
     def is_newton(self) -> bool:
         """Whether the exact Hessian is cheap enough to form at every step."""
-        return self.rung == WHOLE and self.plan.share == 1 and self.plan.passes < 1
+        cheap = self.rung == WHOLE and self.plan.share == 1 and self.plan.passes < 1
+        return cheap and not self.ridge_matters
 
     def _plan(self, rung: int) -> costs.Plan:
         width, k = self.objective.shape
@@ -78,7 +82,7 @@ class QuasiNewton:
                 self.objective, theta, self.plan
             )
             self.formed_at, self.formed_loss, self.age = t, None, 0
-            if self.rung == WHOLE:
+            if self.rung == WHOLE and not self.ridge_matters:
                 self.memory.forget()
 
     def _refresh(self, point: Point) -> None:
@@ -103,27 +107,37 @@ class QuasiNewton:
             return True
         return moved > STALE_AFTER and self.age >= self.plan.passes
 
-    def _gap(self, point: Point, decrement: float, goal: float) -> float:
+    def _gap(self, point: Point, direction: Array, decrement: float, goal: float) -> float:
         if self.rung == WHOLE:
             if self.memory and decrement <= goal:
                 decrement = max(
                     decrement, dot(point.gradient, self.metric.solve(point.gradient)) / 2
                 )
-            return decrement * (2 if self.plan.share == 1 else SAMPLING_MARGIN)
+            gap = decrement * (2 if self.plan.share == 1 else SAMPLING_MARGIN)
+            if gap <= goal and self.plan.dtype == np.float64:
+                # Where the ridge stands in for the curvature, the true one may be far smaller.
+                hidden = DOUBT * self.metric.factors[0].ridge_part(direction.T.ravel())
+                self.ridge_matters |= hidden > goal
+                gap = max(gap, hidden)
+            return gap
         if decrement > goal:
             return decrement
-        gain = max(self.memory.recent_gain(5 if self.rung == BY_CLASS else 10), decrement)
+        quick = self.rung == BY_CLASS and len(self.memory.values) < QUICK
+        gain = max(self.memory.recent_gain(5 if quick else 10), decrement)
         bound = Diagonal(self.objective, point).bound(point.gradient)
-        return min(bound, gain * (1 if self.rung == BY_CLASS else 100))
+        return min(bound, gain * (1 if quick else SLOW_MARGIN))
 
     def _is_sure(self, point: Point, gap: float, goal: float) -> bool:
         """Whether a gap within the goal can be believed. If not, the metric is discarded."""
         if self.rung != WHOLE:
-            proven = Diagonal(self.objective, point).bound(point.gradient) <= goal
-            return proven or self.rung == BY_CLASS or not self._climb(math.inf)
-        if self.plan.dtype == np.float32 and self.metric.factors[0].leans_on_ridge:
+            if Diagonal(self.objective, point).bound(point.gradient) <= goal:
+                return True
+            slow = self.rung == DIAGONAL or len(self.memory.values) >= QUICK
+            if self._climb(math.inf if slow else 2 * AFFORDABLE) or self.rung == DIAGONAL:
+                return self.metric is not None
+        if self.plan.dtype == np.float32 and any(f.leans_on_ridge for f in self.metric.factors):
             self.plan, self.metric = self.plan._replace(dtype=np.float64), None
-        elif self.age:
+        elif self.age and self.rung == WHOLE:
             drift = self.objective.drift(point.t, self.formed_at)
             if drift > 50 or gap * math.exp(drift) > goal:
                 self.metric = None
@@ -137,7 +151,7 @@ class QuasiNewton:
                 self._refresh(point)
             direction = self.memory.solve(point.gradient, self.metric.solve, self.rung != WHOLE)
             decrement = dot(point.gradient, direction) / 2
-            gap = self._gap(point, abs(decrement), goal)
+            gap = self._gap(point, direction, abs(decrement), goal)
             if gap > goal or self._is_sure(point, gap, goal):
                 break
         stretch = 1.0 if self.memory or gap <= goal else self.stretch

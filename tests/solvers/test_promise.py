@@ -1,5 +1,7 @@
 """At default settings the objective is within 1e-6 of the optimum, by whichever method."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -190,6 +192,25 @@ def test_signal_hidden_between_two_nearly_equal_columns(monkeypatch, largest, l1
     coef[0, :2] = coef[0, 0] / 1e5 - coef[0, 1] / 30, coef[0, 1] / 30
     task = Task(mixed, y, l1_ratio=l1_ratio)
     assert task.value(model.coef_, model.intercept_) / task.value(coef, intercept) - 1 < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("seed", "shape", "quirks", "params"),
+    [
+        (1062, (3_000, 150, 3), {"float32", "means", "outliers"}, {"fit_intercept": False}),
+        (50113, (80, 1_200, 3), {"collinear", "units", "weights"}, {}),
+        (50120, (80, 1_200, 2), {"rare columns", "units"}, {"C": 100, "fit_intercept": False}),
+        (50536, (80, 1_200, 3), {"outliers", "sparse", "units"}, {"C": 100}),
+    ],
+    ids=["large means, no intercept", "class blocks", "float32 Hessian", "no Hessian"],
+)
+def test_a_poor_model_of_the_curvature_does_not_stop_a_fit_early(seed, shape, quirks, params):
+    data = awkward(seed, *shape, quirks)
+    with warnings.catch_warnings(action="ignore"):
+        tight = LogisticRegression(tol=1e-6, **params).fit(*data)
+    model, task = LogisticRegression(**params).fit(*data), Task(*data, **params)
+    values = [task.value(each.coef_, each.intercept_) for each in (model, tight)]
+    assert values[0] / values[1] - 1 < 1e-6
 
 
 def test_columns_that_say_nothing():
