@@ -22,7 +22,7 @@ from ..kernels.passes import LOGARITHMS, ONE_VS_REST, PROBABILITIES, SCORES
 from . import scoring
 from .predictor import LABELS, Predictor, from_scores
 
-FEW_VALUES = 4096  # an X this small is predicted in one direct call
+FEW_VALUES = 40_000  # an X this small, times the scores, is predicted in one direct call
 
 
 def _gives_probabilities(model: "LinearClassifier") -> bool:
@@ -125,6 +125,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             return None
         if coef.ndim == 1:
             coef, intercept = coef[None], np.array((intercept,))
+        if X.size * len(coef) > FEW_VALUES and len(X) > 1:
+            return None
         if kind > SCORES:
             return predict_few(X, coef, intercept, kind | ONE_VS_REST * (self._strategy == "ovr"))
         scores = predict_few(X, coef, intercept, SCORES)

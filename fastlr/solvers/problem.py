@@ -64,7 +64,7 @@ class Problem:
     def _goal(self, penalty: Penalty, objective: Objective) -> Goal:
         target = relative = max(self.settings.target, ROUNDING)
         if costs.is_tiny(self.rows):
-            relative = min(target, ONE_STEP_FROM_ROUNDING if penalty.is_smooth else ROUNDING * 100)
+            relative = min(target, ONE_STEP_FROM_ROUNDING)
         if not len(penalty.free_columns(self.rows.shape[1])):
             return Goal(relative)
         gap = STANDARD_ERROR_GAP / max(objective.weight, self.rows.shape[0])

@@ -41,6 +41,7 @@ class Proximal:
     def __init__(self, objective: Objective) -> None:
         self.objective, self.care, self.budget = objective, 1.0, AFFORDABLE
         self.memory = Memory(math.prod(objective.shape), costs.step_work(objective.rows))
+        self.is_tiny = costs.is_tiny(objective.rows)  # then every step has its own Hessian
         self.H: Any = None
         self.columns = np.arange(0)
         self.plan = costs.Plan(1.0, np.float64, 0.0)
@@ -65,9 +66,8 @@ class Proximal:
 
     def _form(self, point: Point, columns: Array, plan: costs.Plan) -> None:
         objective, k = self.objective, self.objective.shape[1]
-        H = objective.regularise(
-            objective.hessian(point.theta, plan.share, np.float64, columns), columns
-        )
+        some = columns if len(columns) < objective.shape[0] - 1 else None
+        H = objective.regularise(objective.hessian(point.theta, plan.share, np.float64, some), some)
         diagonal = H.reshape(-1)[:: len(H) + 1]
         if k > 1:  # stiffen the direction that moves all the intercepts alike
             last = slice(len(columns), None, len(columns) + 1)
@@ -84,6 +84,8 @@ class Proximal:
 
     def _is_stale(self, point: Point, wanted: Array) -> bool:
         if self.H is None or np.count_nonzero(wanted[self.columns]) < np.count_nonzero(wanted):
+            return True
+        if self.age and self.is_tiny:
             return True
         moved = abs(point.loss - self.formed_loss) > STALE_AFTER * point.loss
         if self.age >= PATIENCE and not moved:

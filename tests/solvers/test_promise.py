@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastlr import LogisticRegression
-from fastlr.solvers import costs
+from fastlr.solvers import costs, reductions
 
 from ..support import Task, fit_optimally, make, make_sparse
 
@@ -211,6 +211,20 @@ def test_a_poor_model_of_the_curvature_does_not_stop_a_fit_early(seed, shape, qu
     model, task = LogisticRegression(**params).fit(*data), Task(*data, **params)
     values = [task.value(each.coef_, each.intercept_) for each in (model, tight)]
     assert values[0] / values[1] - 1 < 1e-6
+
+
+def test_columns_that_occur_in_one_row_are_merged(monkeypatch):
+    X, y = make_sparse(700, 80_000, classes=6, density=0.002)
+    factors, merged, expand = np.linspace(1, 3, 80_000), [], reductions.MergedSingles.expand
+    monkeypatch.setattr(
+        reductions.MergedSingles, "expand", lambda *given: merged.append(1) or expand(*given)
+    )
+    model = LogisticRegression(penalty_factor=factors).fit(X, y)
+    residuals = model.predict_proba(X) - np.eye(6)[y]
+    slopes = residuals.T @ X + factors * model.coef_
+    loss = -model.predict_log_proba(X)[np.arange(700), y].sum()
+    assert merged
+    assert ((slopes**2).sum() + (residuals.sum(axis=0) ** 2).sum()) / 2 < 1e-6 * loss
 
 
 def test_columns_that_say_nothing():
