@@ -123,7 +123,7 @@ def path(given, X, y):
 
 
 def cross_validation(given, X, y):
-    solvers = ["lbfgs"] + ["newton-cholesky"] * (X.shape[1] * y.max() < 500)
+    solvers = ["lbfgs"] + ["newton-cholesky"] * int(X.shape[1] * y.max() < 500)
     models = {
         solver: linear_model.LogisticRegressionCV(solver=solver, scoring="neg_log_loss")
         for solver in solvers
