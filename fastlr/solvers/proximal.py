@@ -23,6 +23,7 @@ ALL_COLUMNS = 40  # with this few, choosing a working set costs more than it sav
 FEWEST_ENTERING = 30
 WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at hand; half as many
 # once L-BFGS knows the curvature well, as it does along a path
+BLOCKED = 1e-3  # a step cut this short has met a kink that the remembered curvature leads across
 TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
 
 
@@ -62,6 +63,7 @@ class Proximal:
         was_exact = self.budget == math.inf and (self.plan.share == 1 or self.H is None)
         self.budget, self.care, self.H = math.inf, min(self.care * 4, 1e12), None
         self.memory.forget()
+        del self.memory.values[: -WINDOW - 1]  # gains from before a stall say nothing of the gap
         return not was_exact
 
     def _form(self, point: Point, columns: Array, plan: costs.Plan) -> None:
@@ -175,4 +177,6 @@ class Proximal:
         self.age += 1
         self.memory.values.append(new.value)
         if self.H is None:
+            if length < BLOCKED:
+                self.memory.forget()
             self.memory.add(old, new, self.free)

@@ -29,7 +29,7 @@ PATIENCE = 8  # steps on one metric, beyond those that it cost
 
 class QuasiNewton:
     def __init__(self, objective: Objective, rung: int = DIAGONAL) -> None:
-        self.objective, self.care = objective, 1.0
+        self.objective, self.care, self.is_tiny = objective, 1.0, costs.is_tiny(objective.rows)
         self.memory = Memory(math.prod(objective.shape), costs.step_work(objective.rows))
         self.metric: Any = None
         self.age = self.steps_on_rung = 0
@@ -45,8 +45,8 @@ class QuasiNewton:
     @property
     def is_newton(self) -> bool:
         """Whether the exact Hessian is cheap enough to form at every step."""
-        cheap = self.rung == WHOLE and self.plan.share == 1 and self.plan.passes < 1
-        return cheap and not self.ridge_matters
+        cheap = self.is_tiny or self.plan.passes < 1
+        return cheap and self.rung == WHOLE and self.plan.share == 1 and not self.ridge_matters
 
     def _plan(self, rung: int) -> costs.Plan:
         width, k = self.objective.shape
