@@ -42,6 +42,8 @@ class Dense(Matrix):
         return Dense(np.ascontiguousarray(self.values[rows]))
 
     def take_columns(self, columns: Array) -> "Dense":
+        if self.values.flags.c_contiguous:
+            return Dense(self.values.take(columns, axis=1))
         return Dense(np.ascontiguousarray(self.values[:, columns]))
 
     def _find_not_finite(self) -> tuple[int, int, float] | None:

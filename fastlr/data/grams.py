@@ -59,15 +59,15 @@ class Grams:
         n_chunks, dtype = len(terms) * splits, np.dtype(dtype)
         n_workers, lanes = threads.for_work(work, n_chunks), VECTOR_BYTES // dtype.itemsize
         padded, scratch = -(-width // lanes) * lanes, (n_workers, max(gram.SCAN_ROWS, width) + 16)
-        out, stored = memory.zeros((n_chunks, width, padded), dtype), X.stored_frame(frame)
+        out = memory.zeros((n_chunks, width, padded), dtype)
         arguments = gram.Grams(
             terms,
             factors,
             weights,
             rates,
             lengths,
-            stored.columns,
-            np.array(stored[1:]),
+            np.empty(X.shape[1] if X.is_sparse else width - 1, np.int64),
+            np.empty((2, width - 1)),
             row_shift,
             np.array((0, n)),
             splits,
@@ -82,16 +82,26 @@ class Grams:
         # No chunk may run so long at a stretch that Ctrl-C goes unnoticed.
         stages = min(math.ceil(each / splits / (4 * WORK_PER_CALL)), n)
         self.spans = [(n * stage // stages, n * (stage + 1) // stages) for stage in range(stages)]
-        self.span, self.work = arguments.span, work
+        self.arguments, self.work = arguments, work
         self.job = Job(gram.grams, X.record, record, n_chunks, n_workers, work / stages)
         self.parts = out.reshape(len(terms), splits, width, padded)[..., :width]
-        self.rest = None
-        if stored is not frame:
-            self.rest = np.append((frame.shift - stored.shift) * frame.unit, 0.0)
+        self.X = X
+        self.frame: Frame | None = None
+        self.in_frame(frame)
+
+    def in_frame(self, frame: Frame) -> "Grams":
+        """Itself, turned to another frame of as many columns."""
+        if frame is not self.frame:
+            stored, bound = self.X.stored_frame(frame), self.arguments
+            bound.columns[:], bound.frame[0], bound.frame[1] = stored
+            self.frame, self.rest = frame, None
+            if stored is not frame:
+                self.rest = np.append((frame.shift - stored.shift) * frame.unit, 0.0)
+        return self
 
     def run(self) -> Array:
         for span in self.spans:
-            self.span[:] = span
+            self.arguments.span[:] = span
             self.job.run()
         grams = self.parts[:, 0] if self.parts.shape[1] == 1 else self.parts.sum(axis=1)
         if self.rest is not None:  # the centring that a sparse layout could not apply

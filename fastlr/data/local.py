@@ -1,7 +1,6 @@
 """Labelled rows in this process."""
 
 import functools
-import operator
 from typing import Any
 
 import numpy as np
@@ -134,9 +133,14 @@ class LocalRows(Rows):
         return np.ascontiguousarray(live, float), weights
 
     def grams(self, theta: Array, request: GramRequest) -> Array:
-        factors, weights = self._factors(theta, request.weighting)
-        if self._bound is not None and all(map(operator.is_, request, self._bound[0])):
-            return self._bound[1].run()
+        return self._bind(request, *self._factors(theta, request.weighting)).run()
+
+    def _bind(self, request: GramRequest, factors: Array, weights: Array) -> Grams:
+        if self._bound is not None:
+            bound, grams = self._bound
+            same = request.terms is bound.terms and request[2:] == bound[2:]
+            if same and len(request.frame.columns) == len(bound.frame.columns):
+                return grams.in_frame(request.frame)
         sample = None
         if request.share < 1:
             n_used, lengths = int(request.share * self.shape[0]) + 1, self._lengths
@@ -148,7 +152,12 @@ class LocalRows(Rows):
         grams = Grams(self.X, request.frame, request.terms, factors, weights, sample, request.dtype)
         if request.weighting == CURVATURE and not sample and grams.work < REUSED_BELOW:
             self._bound = request, grams
-        return grams.run()
+        return grams
+
+    def lend_passes(self, frame: Frame) -> tuple[Sweep, Grams]:
+        """The sweep of one score and the exact Gram matrix after it, for a compiled loop to run."""
+        self._evaluated, sweep = None, self._sweep
+        return sweep, self._bind(GramRequest(frame), sweep.arguments.kept, NO_VECTOR)
 
     def take(self, rows: Array, factors: Array | None = None) -> "LocalRows":
         weights, offset = (None if v is None else v[rows] for v in (self.weights, self.offset))

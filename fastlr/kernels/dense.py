@@ -10,9 +10,11 @@ from .vectors import (
     Value,
     Variable,
     View,
+    first_lanes,
     full,
     loop,
     maximum,
+    minimum,
     strips,
     vectorized,
     where,
@@ -99,6 +101,21 @@ def _pack_rows(X: View, rows: View, roots: View, frame: View, row_shift: View, Z
             Z.store((x - shift) * unit * roots[r], r, j, mask=mask)
 
 
+@vectorized
+def _pack_columns(
+    X: View, rows: View, roots: View, frame: View, row_shift: View, Z: View, columns: View, j: Value
+) -> None:
+    """The same for STREAMS of the listed columns, from place j on."""
+    mask = first_lanes(columns.shape[0] - j, STREAMS)
+    shift, unit = (frame.load(row, j, mask=mask) for row in range(2))
+    picked = [columns[minimum(j + lane, columns.shape[0] - 1)] for lane in range(STREAMS)]
+    for r in loop(0, rows.shape[0]):
+        x = full(0.0, STREAMS)
+        for lane, column in enumerate(picked):
+            x = x.with_lane(lane, X.real(rows[r], column))
+        Z.store((x - row_shift[r] - shift) * unit * roots[r], r, j, mask=mask)
+
+
 @subroutine()
 def _add_dense_gram(X: Any, rows: Any, weights: Any, job: Any, worker: int, gram: Any) -> None:
     Z, width, row_shift = job.packed[worker, : len(rows)], len(gram), job.values[worker]
@@ -109,10 +126,8 @@ def _add_dense_gram(X: Any, rows: Any, weights: Any, job: Any, worker: int, gram
     if len(job.columns) == X.shape[1] and X.strides[1] == X.itemsize:
         _pack_rows(X, rows, weights, job.frame, row_shift, Z)
     else:
-        for c in range(width - 1):
-            column, shift, unit = job.columns[c], job.frame[0, c], job.frame[1, c]
-            for r in range(len(rows)):
-                Z[r, c] = (X[rows[r], column] - row_shift[r] - shift) * unit * weights[r]
+        for first in range(0, width - 1, STREAMS):
+            _pack_columns(X, rows, weights, job.frame, row_shift, Z, job.columns, first)
     panel = BREADTH * VECTOR_BYTES // Z.itemsize
     for j in range(0, width, panel):
         top = min(j + panel, width)

@@ -1,7 +1,7 @@
 """Fixed-step gradient descent: the step, its stopping test and the loop around them."""
 
 from .jobs import run_parallel, run_serial
-from .passes import add_chunks_inline
+from .passes import add_chunks
 from .policy import (
     REORDER,
     Float,
@@ -13,7 +13,6 @@ from .policy import (
     StridedOut,
     VectorOut,
     kernel,
-    subroutine,
 )
 
 # When a step would raise J: take it anyway, give up, or try half of it.
@@ -27,7 +26,8 @@ ROUNDING = 1e-12  # a smaller relative rise in J is noise
 OVERSHOOT = 0.1  # a step that gains less than this share of its slope has jumped the valley
 
 
-def _step(
+@kernel(fastmath=REORDER)
+def step(
     totals: Matrix,
     gradient: StridedOut,
     coef: StridedOut,
@@ -83,9 +83,6 @@ def _step(
     return stopped
 
 
-step, _compiled_step = kernel(fastmath=REORDER)(_step), subroutine(fastmath=REORDER)(_step)
-
-
 @kernel(_nrt=True)
 def advance(
     n_threads: Int,
@@ -113,8 +110,8 @@ def advance(
         if n_threads > 1:
             run_parallel(n_threads, task, matrix, job, 0, len(sums))
         else:
-            run_serial(1, task, matrix, job, 0, len(sums))
-        add_chunks_inline(sums, totals)
+            run_serial(task, matrix, job, 0, len(sums))
+        add_chunks(sums, totals)
         state = (theta, direction, frame, counts, numbers, costs, n_iters, epsilon, policy)
-        if _compiled_step(totals[0], gradient, coef, intercept, *state):
+        if step(totals[0], gradient, coef, intercept, *state):
             break

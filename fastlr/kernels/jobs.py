@@ -17,7 +17,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from . import threads
-from .policy import Int, array, build, build_callback, declared_types, kernel, once, subroutine
+from .policy import Int, array, build, build_callback, declared_types, kernel, once
 
 # Values read between returns to Python, which is where Ctrl-C is noticed: about 0.1 s.
 WORK_PER_CALL = 3e8
@@ -70,40 +70,39 @@ def _compile_task(task: Any, matrix_key: Any, arguments_key: Any) -> Any:
 
 
 @intrinsic
-def _call(typing_context: Any, task: Any, chunk: Any, worker: Any, matrix: Any, job: Any) -> Any:
+def call_by_address(typing_context: Any, address: Any, words: Any) -> Any:
+    """Call a C function that returns nothing, with a tuple of 64-bit integers or addresses."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        word, pointer = ir.IntType(64), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [word, word, pointer, pointer])
-        records = [builder.inttoptr(address, pointer) for address in values[3:]]
-        builder.call(builder.inttoptr(values[0], kind.as_pointer()), [*values[1:3], *records])
+        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * len(words))
+        arguments = [builder.extract_value(values[1], place) for place in range(len(words))]
+        builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
 
-    return types.void(*[types.int64] * 5), emit
+    return types.void(types.int64, words), emit
 
 
-def _in_turn(n_threads: Int, task: Int, matrix: Int, job: Int, first: Int, last: Int) -> None:
+@kernel()
+def run_serial(task: Int, matrix: Int, job: Int, first: Int, last: Int) -> None:
     for chunk in range(first, last):
-        _call(task, chunk, 0, matrix, job)
+        call_by_address(task, (chunk, 0, matrix, job))
 
 
-def _in_parallel(n_threads: Int, task: Int, matrix: Int, job: Int, first: Int, last: Int) -> None:
+@kernel(parallel=True, _nrt=True)
+def run_parallel(n_threads: Int, task: Int, matrix: Int, job: Int, first: Int, last: Int) -> None:
     # Each thread gets the same chunks on every pass, so they stay in its cache if they fit.
     for worker in numba.prange(n_threads):
         count, rank = last - first, np.int64(worker)
         for chunk in range(
             first + count * rank // n_threads, first + count * (rank + 1) // n_threads
         ):
-            _call(task, chunk, worker, matrix, job)
-
-
-run_serial, run_parallel = (
-    subroutine()(_in_turn),
-    subroutine(parallel=True, _nrt=True)(_in_parallel),
-)
-_serial, _parallel = kernel()(_in_turn), kernel(parallel=True, _nrt=True)(_in_parallel)
+            call_by_address(task, (chunk, worker, matrix, job))
 
 
 def _spread(n_threads: int, *arguments: int) -> None:
-    (_parallel if n_threads > 1 else _serial)(n_threads, *arguments)
+    if n_threads > 1:
+        run_parallel(n_threads, *arguments)
+    else:
+        run_serial(*arguments)
 
 
 def power_of_two(most: float) -> int:
@@ -139,7 +138,7 @@ class Job:
 
     def run(self) -> None:
         if self.n_threads == 1 and self.work <= WORK_PER_CALL:
-            _serial(1, *self.addresses, 0, self.n_chunks)
+            run_serial(*self.addresses, 0, self.n_chunks)
             return
         batch = self.n_threads * math.ceil(self.n_chunks * WORK_PER_CALL / max(self.work, 1))
         for first in range(0, self.n_chunks, batch):

@@ -102,7 +102,8 @@ def sweep(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
         add_gradient(X, start, stop, block, sums)
 
 
-def _add_chunks(sums: StackOut, totals: StackOut) -> None:
+@kernel()
+def add_chunks(sums: StackOut, totals: StackOut) -> None:
     """Add every chunk's results to those of the first, in order."""
     for parts in (sums, totals):
         total = parts[0]
@@ -110,9 +111,6 @@ def _add_chunks(sums: StackOut, totals: StackOut) -> None:
             part = parts[chunk]
             for i in range(total.size):
                 total.flat[i] += part.flat[i]
-
-
-add_chunks, add_chunks_inline = kernel()(_add_chunks), subroutine()(_add_chunks)
 
 
 class Leverage(NamedTuple):

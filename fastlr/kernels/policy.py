@@ -130,7 +130,10 @@ def once(factory: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def kernel(**flags: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Decorate a function that Python calls. It is compiled on first use, as annotated."""
+    """Decorate a function that Python calls. It is compiled on first use, as annotated.
+
+    Other kernels may call it too.
+    """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         compiled: list[Any] = []
@@ -141,6 +144,8 @@ def kernel(**flags: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
                 compiled.append(build(function, tuple(declared_types(function)), **flags))
             return compiled[0](*arguments)
 
+        options = FLAGS | flags | {"no_cfunc_wrapper": True}
+        overload(call, jit_options=options, strict=False)(lambda *arguments: function)
         return call
 
     return decorate

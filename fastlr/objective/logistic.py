@@ -202,7 +202,7 @@ class Objective:
 
     def regularise(self, H: Array, columns: Array | None = None) -> Array:
         """A Hessian of the loss as a square matrix, plus the penalty. Fixed entries get a 1."""
-        rows = slice(None) if columns is None else np.append(columns, -1)
+        rows = slice(None) if columns is None else np.concatenate((columns, (-1,)))
         k, width = H.shape[:2] if H.ndim == 4 else (1, len(H))
         H, extra = H.reshape(k * width, -1), self.l2[rows, 0]
         if not self.all_move:

@@ -55,8 +55,9 @@ def plan(rows: Rows, width: int, by_class: bool = False, care: float = 1.0) -> P
     return Plan(used / n, np.float32 if single else np.float64, work / step)
 
 
-def is_tiny(rows: Rows) -> bool:
-    k, (n, p) = rows.n_scores, rows.shape
+def is_tiny(rows: Rows, n_columns: int | None = None) -> bool:
+    """Whether an exact Newton step, on all the columns or so many, is little work."""
+    k, n, p = rows.n_scores, rows.shape[0], n_columns or rows.shape[1]
     gram = max(k * (k - 1) // 2, 1) * n * rows.gram_cost(p + 1)
     return gram + FACTOR_WORK * (k * (p + 1)) ** 3 + rows.trip_work < TINY_WORK
 

@@ -8,16 +8,17 @@ from ..data.matrix import Array
 from ..data.rows import Rows
 from ..kernels import threads
 from ..objective.firth import FirthObjective
-from ..objective.logistic import Point, dot
+from ..objective.logistic import Objective, Point, dot
 from ..objective.penalty import Penalty
 from ..progress import SILENT
-from . import costs
+from . import costs, head_start
 from .identification import Identification, plain_gram, split
 from .loop import Goal, Outcome, Step, minimise
 from .memory import Memory
 from .problem import STANDARD_ERROR_GAP, Problem, Settings, Solution
 
 MOST_PROFILE_STEPS = 60
+PULL = 0.1  # for each coefficient. Near 0, Firth's penalty is a ridge of 1/4; further out, less
 PROFILE_GAP = 1e-7  # in log-likelihood
 
 
@@ -72,13 +73,21 @@ def firth_objective(rows: Rows, fit_intercept: bool) -> tuple[FirthObjective, Id
     return objective, found
 
 
+def _near(rows: Rows, settings: Settings) -> Array:
+    """θ under a ridge that pulls about as Firth's penalty does. Its steps are far cheaper."""
+    ridge = Penalty(l2=PULL * (rows.shape[1] + 1), standardize=True)
+    objective = Objective(rows, ridge, settings.fit_intercept)
+    if head_start.applies(objective):
+        return objective.original(
+            head_start.advance(objective, objective.start()[0], objective.frame)[0]
+        )
+    return Problem(rows, settings._replace(max_iter=50, progress=SILENT)).solve(ridge).theta
+
+
 def solve(rows: Rows, settings: Settings) -> Solution:
     with threads.serial_blas(rows.shape):
         objective, found = firth_objective(rows, settings.fit_intercept)
-        theta = None
-        if not costs.is_tiny(rows):  # a weak ridge gets close, with far cheaper steps
-            near = Problem(rows, settings._replace(max_iter=50, progress=SILENT))
-            theta = near.solve(Penalty(l2=0.01, standardize=True)).theta
+        theta = _near(rows, settings)
         gap = STANDARD_ERROR_GAP * settings.target * 1e5 / max(objective.weight, rows.shape[0])
         point, goal = objective.evaluate(*objective.start(theta)), Goal(0.0, floor=max(gap, 1e-24))
         if point.value == math.inf:

@@ -12,7 +12,7 @@ from ..kernels import threads
 from ..objective.logistic import Objective, Point
 from ..objective.penalty import Penalty
 from ..progress import SILENT, Progress
-from . import costs, reductions, screening
+from . import costs, head_start, reductions, screening
 from .identification import Identification, identify, is_clearly_determined
 from .loop import Goal, Outcome, minimise
 from .proximal import TIE, Proximal
@@ -88,13 +88,17 @@ class Problem:
         theta, rung = self.theta, getattr(self.model, "rung", DIAGONAL)
         if theta is None:
             theta, rung = self._from_sample(objective)
+        may_hurry = self.settings.max_iter - spent > head_start.MOST_PASSES
         if objective.penalty.is_smooth:
             self.model = QuasiNewton(objective, rung)
         elif isinstance(self.model, Proximal):
             self.model.retarget(objective)
         else:
-            self.model = Proximal(objective)
+            self.model = Proximal(objective, may_hurry)
         start = objective.start(theta)
+        if may_hurry and objective.penalty.is_smooth and head_start.applies(objective):
+            t, _, n_steps = head_start.advance(objective, start[0], objective.frame)
+            start, spent = (t, objective.original(t)), spent + n_steps
         self.model.prepare(*start)
         point = objective.evaluate(*start)
         if theta is not None and not point.value < math.log(max(self.rows.n_scores, 2)) + 1:
@@ -125,20 +129,26 @@ class Problem:
     def _screened(self, objective: Objective, goal: Goal) -> Outcome:
         assert isinstance(self.rows, LocalRows)
         point, outcome = objective.evaluate(*objective.start(self.theta)), None
+        # The first guess at the columns is seldom complete, so it is solved only roughly.
+        aim = Goal(screening.ROUGH) if self.smaller is None else goal
         while True:
             urgencies = objective.steepest(point)[1]
             wanted = urgencies > 1 + TIE
             missing = np.count_nonzero(wanted) - np.count_nonzero(wanted[self.columns])
-            if outcome and (not missing or outcome.n_iter >= self.settings.max_iter):
+            if outcome and (
+                (aim is goal and not missing) or outcome.n_iter >= self.settings.max_iter
+            ):
                 gap = math.inf if missing else outcome.gap
                 return outcome._replace(point=point, gap=gap, step=None)
             if missing or self.smaller is None:
                 columns = screening.candidates(objective, urgencies)
-                self.columns = np.union1d(columns, self.columns) if outcome else columns
+                grows = outcome and aim is goal
+                self.columns = np.union1d(columns, self.columns) if grows else columns
                 self.smaller = Problem(self.rows.take_columns(self.columns), self.settings)
                 self.smaller.theta = point.theta[np.append(self.columns, -1)]
+            aim = goal if outcome else aim
             small = self.smaller._objective(objective.penalty.on(self.columns))
-            outcome = self.smaller._minimise(small, goal, outcome.n_iter if outcome else 0)
+            outcome = self.smaller._minimise(small, aim, outcome.n_iter if outcome else 0)
             self.theta = np.zeros(objective.shape)
             self.theta[np.append(self.columns, -1)] = outcome.point.theta
             point = objective.evaluate(*objective.start(self.theta))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data.matrix import Array
 from ..objective.logistic import Objective, Point, dot
-from . import costs
+from . import costs, head_start
 from .loop import Step
 from .memory import Memory
 from .metrics import Diagonal
@@ -23,6 +23,10 @@ ALL_COLUMNS = 40  # with this few, choosing a working set costs more than it sav
 FEWEST_ENTERING = 30
 WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at hand; half as many
 # once L-BFGS knows the curvature well, as it does along a path
+ROUGH = 1e-2  # a relative gain at which to leave a set of columns that must still grow
+MOST_SWEPT = 80  # columns in a head start; with more, its sweeps crawl where exact steps do not
+ALONG = 8.0  # passes for a Hessian between near strengths, where L-BFGS keeps what it has learnt
+FAR = 0.8  # of the last strength along a path
 BLOCKED = 1e-3  # a step cut this short has met a kink that the remembered curvature leads across
 TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
 
@@ -39,7 +43,8 @@ def most_urgent(urgencies: Array, count: int) -> Array:
 
 
 class Proximal:
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, may_hurry: bool) -> None:
+        self.may_hurry = may_hurry  # by a head start
         self.objective, self.care, self.budget = objective, 1.0, AFFORDABLE
         self.memory = Memory(math.prod(objective.shape), costs.step_work(objective.rows))
         self.is_tiny = costs.is_tiny(objective.rows)  # then every step has its own Hessian
@@ -47,13 +52,17 @@ class Proximal:
         self.columns = np.arange(0)
         self.plan = costs.Plan(1.0, np.float64, 0.0)
         self.age, self.free = 0, np.empty(0)
+        self.is_far = True  # from the optimum, unlike at the next of a path's many Cs
+        self.solved: Array | None = None  # the columns of the last head start
 
     def retarget(self, objective: Objective) -> None:
         """Go on to another strength of the same penalty, keeping what still holds."""
         if objective.penalty.l2 != self.objective.penalty.l2:
             self.H = None
             self.memory.forget()
-        self.objective, self.budget, self.age = objective, AFFORDABLE, min(self.age, 1)
+        self.is_far, self.solved = objective.penalty.l1 < FAR * self.objective.penalty.l1, None
+        self.budget = AFFORDABLE if self.is_far else ALONG
+        self.objective, self.age = objective, min(self.age, 1)
         self.memory.values.clear()
 
     def prepare(self, t: Array, theta: Array) -> None:
@@ -83,6 +92,19 @@ class Proximal:
             self.limits = tuple(
                 np.tile(b[self.rows, 0], k) for b in (objective.lower, objective.upper)
             )
+
+    def _head_start(self, point: Point, wanted: Array, columns: Array) -> Step | None:
+        """One step that all but solves a tiny working set, unless that has just been done."""
+        objective, solved = self.objective, self.solved
+        is_new = solved is None or np.count_nonzero(wanted[solved]) < np.count_nonzero(wanted)
+        is_small = len(columns) <= MOST_SWEPT and head_start.applies(objective, len(columns))
+        if not (is_new and self.is_far and is_small):
+            return None
+        self.solved, self.H = columns, None
+        is_complete = np.count_nonzero(wanted[columns]) == np.count_nonzero(wanted)
+        near = head_start.NEAR if is_complete else ROUGH
+        t, gain, _ = head_start.advance(objective, point.t, objective.frame_of(columns), near=near)
+        return Step(t - point.t, -gain, math.inf) if gain > 0 else None
 
     def _is_stale(self, point: Point, wanted: Array) -> bool:
         if self.H is None or np.count_nonzero(wanted[self.columns]) < np.count_nonzero(wanted):
@@ -153,7 +175,10 @@ class Proximal:
             complete = True
             if self._is_stale(point, wanted):
                 used, n_wanted = count_used_and_wanted(urgencies)
-                count = min(n_wanted + n_wanted // 8 + 5, 2 * used + FEWEST_ENTERING)
+                count = min(n_wanted + n_wanted // 4 + 5, 2 * used + FEWEST_ENTERING)
+                if not self.is_far:  # as many as last time may serve the next C as well
+                    count = max(count, min(len(self.columns), 2 * count))
+                count |= 7  # with the intercept, whole vectors
                 count = len(wanted) if len(wanted) <= ALL_COLUMNS else min(count, len(wanted))
                 plan = costs.plan(objective.rows, count + 1, care=self.care)
                 if not plan.passes < max(self.budget, len(self.memory.values) / 2):
@@ -163,7 +188,10 @@ class Proximal:
                     if plan.passes == math.inf or len(self.memory.values) < plan.passes / 4:
                         return step._replace(gap=DOUBT * step.gap)
                     self.budget = math.inf
-                self._form(point, most_urgent(urgencies, count), plan)
+                columns = most_urgent(urgencies, count)
+                if self.may_hurry and (leap := self._head_start(point, wanted, columns)):
+                    return leap
+                self._form(point, columns, plan)
                 complete = count >= n_wanted
             step = self._newton_step(point, goal, complete)
             if step.gap > goal or point.t is self.formed_at:
@@ -176,7 +204,7 @@ class Proximal:
     def learn(self, old: Point, new: Point, length: float) -> None:
         self.age += 1
         self.memory.values.append(new.value)
-        if self.H is None:
+        if self.H is None and len(self.free):
             if length < BLOCKED:
                 self.memory.forget()
             self.memory.add(old, new, self.free)

@@ -9,6 +9,7 @@ from .proximal import count_used_and_wanted, most_urgent
 
 FEWEST_COLUMNS = 1000
 FIRST_CANDIDATES = 300
+ROUGH = 0.1  # the relative gap of the fit on those
 
 
 def applies(rows: Rows, penalty: Penalty) -> bool:

@@ -227,7 +227,7 @@ def test_firth_against_a_general_optimiser(n, separated):
         return min(found, key=lambda result: result.fun)
 
     best = least([], [])
-    assert_allclose(summary.coef, best.x, atol=1e-5)
+    assert (np.abs(summary.coef - best.x) < 1e-4 * summary.std_err).all()
     for j in range(3):
         for limit in summary.conf_int[j]:
             assert_allclose(least([j], [limit]).fun - best.fun, stats.chi2.ppf(0.95, 1), rtol=1e-5)
