@@ -7,16 +7,19 @@ few, so would its calls.
 import math
 from typing import Any
 
+import numpy as np
+from numba import types
+
 from .policy import (
     REORDER,
     Float,
-    Int,
-    Ints,
     Matrix,
     MatrixOut,
-    Vector,
     VectorOut,
+    array,
+    build,
     kernel,
+    once,
     subroutine,
 )
 
@@ -52,38 +55,39 @@ def _scaled(table: Any, j: int, t: float, raw: float, along: float, share: float
 
 
 @kernel(fastmath=REORDER)
-def penalise(t: Matrix, raw: Matrix, table: Matrix, share: Float, gradient: MatrixOut) -> float:
-    """The penalty at t, and the smooth part's gradient from `share` times that of the loss in θ."""
-    last, penalty = len(t) - 1, 0.0
+def penalise(
+    t: Matrix, raw: Matrix, table: Matrix, share: Float, gradient: MatrixOut
+) -> tuple[float, float]:
+    """Set the smooth part's gradient from `share` times that of the loss in θ.
+
+    Returns the penalty at t, and Σ |centreⱼ|·‖tⱼ‖, the size of what cancels in a score.
+    """
+    last, penalty, cancelled = len(t) - 1, 0.0, 0.0
     if t.shape[1] == 1:
         along = raw[last, 0]
         for j in range(len(t)):
             gradient.flat[j], term = _scaled(table, j, t.flat[j], raw.flat[j], along, share)
-            penalty += term
+            penalty, cancelled = penalty + term, cancelled + abs(table[CENTRE, j] * t.flat[j])
     else:
         for j in range(len(t)):
+            squares = 0.0
             for k in range(t.shape[1]):
                 gradient[j, k], term = _scaled(table, j, t[j, k], raw[j, k], raw[last, k], share)
-                penalty += term
-    return penalty
+                penalty, squares = penalty + term, squares + t[j, k] * t[j, k]
+            cancelled += abs(table[CENTRE, j]) * math.sqrt(squares)
+    return penalty, cancelled
 
 
-@kernel(fastmath=REORDER)
-def differences(
-    t: Vector, new_t: Vector, g: Vector, new_g: Vector, mask: Vector, pair: MatrixOut
-) -> float:
+def _differences(t: Any, new_t: Any, g: Any, new_g: Any, mask: Any, pair: Any) -> float:
     """pair = (s, y), the changes in t and in the gradient where `mask` allows. Returns s·y."""
     s, y, total = pair[0], pair[1], 0.0
     for i in range(len(t)):
         s[i], y[i] = new_t[i] - t[i], (new_g[i] - g[i]) * (mask[i] if len(mask) else 1.0)
-        total += s[i] * y[i]
+        total += np.float64(s[i]) * y[i]
     return total
 
 
-@kernel(fastmath=REORDER)
-def recurse(
-    pairs: Matrix, order: Ints, rho: Vector, alpha: VectorOut, q: VectorOut, second: Int
-) -> None:
+def _recurse(pairs: Any, order: Any, rho: Any, alpha: Any, q: Any, second: int) -> None:
     """One of L-BFGS's two loops, each update of q sharing a sweep with the next inner product.
 
     Rows 2i and 2i + 1 of `pairs` are sᵢ and yᵢ. The first loop takes αᵢ = ρᵢ·sᵢ·q and
@@ -101,6 +105,17 @@ def recurse(
         added = pairs[2 * pair + 1 - second]
     for i in range(len(q)):
         q[i] += factor * added[i]
+
+
+@once
+def for_pairs(dtype: Any) -> tuple[Any, Any]:
+    """`_differences` and `_recurse`, compiled for pairs of this number type."""
+    vector, out = array(np.float64, 1), array(np.float64, 1, writable=True)
+    pairs, order = array(dtype, 2, writable=True), array(np.int64, 1)
+    return (
+        build(_differences, (*[vector] * 5, pairs), fastmath=REORDER),
+        build(_recurse, (pairs, order, vector, out, out, types.int64), fastmath=REORDER),
+    )
 
 
 @kernel()

@@ -72,7 +72,7 @@ def logistic_loss(
     `totals` gains the summed losses and residuals; `kept`, unless empty, gets the curvatures.
     """
     for k in loop(0, block.shape[0]):
-        loss, residuals = Variable(full(0.0, WIDTH)), Variable(full(0.0, WIDTH))
+        loss, residuals, excess = (Variable(full(0.0, WIDTH)) for _ in range(3))
         for i, mask in _vectors(block):
             z, target = block.load(k, i, mask=mask), Variable(y.load(i, mask=mask))
             with when(positive.shape[0] > 0):
@@ -82,11 +82,18 @@ def logistic_loss(
             # Taken from the side of the smaller probability, nothing here cancels.
             against = where(z < 0.0, target.value, 1.0 - target.value)
             residual = weight * where(z < 0.0, smaller - against, against - smaller)
-            loss.value += weight * (log1p(e) + against * abs(z))
+            loss.value += weight * (against * abs(z))
+            with when(weights.shape[0] > 0):
+                loss.value += weight * log1p(e)
+            e = where(mask, e, 0.0)
+            excess.value = excess.value * (e + 1.0) + e
             residuals.value += residual
             block.store(residual, k, i, mask=mask)
             with when(kept.shape[0] > 0):
                 kept.store(weight * smaller * larger, k, i, mask=mask)
+        # Without weights, one logarithm serves the block: excess is Π(1 + e) - 1, lane by lane.
+        with when(weights.shape[0] < 1):
+            loss.value += log1p(excess.value) * unit
         totals[0, k] += loss.value.reduce()
         totals[1, k] += residuals.value.reduce()
 

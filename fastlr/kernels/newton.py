@@ -75,7 +75,7 @@ def newton_steps(
         for j in range(len(coef)):
             raw[j, 0] = sums[0, 0, j]
         raw[-1, 0] = totals[0, 1, 0]
-        value = totals[0, 0, 0] * share + penalise(t, raw, table, share, gradient)
+        value = totals[0, 0, 0] * share + penalise(t, raw, table, share, gradient)[0]
         if n_steps and not value < best:
             length /= 2
             continue

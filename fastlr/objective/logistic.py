@@ -30,6 +30,7 @@ class Point(NamedTuple):
     value: float
     loss: float
     gradient: Array  # of the smooth part, with respect to t
+    cancelled: float  # how much the columns' means add to a score, for the intercept to take away
 
 
 @functools.cache
@@ -142,13 +143,12 @@ class Objective:
         theta = self.original(t) if theta is None else theta
         loss, raw = self.loss(theta)
         loss, gradient = loss / self.weight, np.empty(self.shape)
-        penalty = penalise(t, raw, self.table, 1 / self.weight, gradient)
-        return Point(t, theta, loss + penalty, loss, gradient)
+        penalty, cancelled = penalise(t, raw, self.table, 1 / self.weight, gradient)
+        return Point(t, theta, loss + penalty, loss, gradient, cancelled)
 
     def noise(self, point: Point) -> float:
         """How much rounding may move the value: more, where large means cancel in the scores."""
-        cancelled = float(np.abs(self.centre[:, 0]).dot(np.abs(point.t)).max())
-        return EPS * (32 * abs(point.value) + cancelled * min(abs(point.loss), 1))
+        return EPS * (32 * abs(point.value) + point.cancelled * min(abs(point.loss), 1))
 
     def steepest(self, point: Point) -> tuple[Array, Array]:
         """The smallest subgradient, which is 0 at the optimum, and each column's urgency."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.linalg import blas
 
 from ..data.matrix import Array
 from ..objective.logistic import Objective, Point
@@ -57,11 +58,16 @@ class Outcome(NamedTuple):
     step: Step | None = None  # the one that would have come next
 
 
+def _largest(values: Array) -> float:
+    flat = values.ravel()
+    return abs(float(flat[blas.idamax(flat)]))
+
+
 def search(objective: Objective, point: Point, step: Step) -> tuple[Point | None, float]:
     """Backtrack until the value falls by a share of what the slope promises."""
-    length, longest = 1.0, float(np.abs(step.direction).max())
+    length, longest = 1.0, _largest(step.direction)
     if longest > LONGEST_STEP:
-        length = min(1.0, LONGEST_STEP * (1 + float(np.abs(point.t).max())) / longest)
+        length = min(1.0, LONGEST_STEP * (1 + _largest(point.t)) / longest)
     for _ in range(MOST_TRIALS if step.slope < 0 and longest < math.inf else 0):
         t = point.t + (step.direction if length == 1 else length * step.direction)
         new = objective.evaluate(t if step.project is None else step.project(t))

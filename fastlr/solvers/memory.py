@@ -6,19 +6,21 @@ from collections.abc import Callable
 import numpy as np
 
 from ..data.matrix import Array
-from ..kernels.algebra import differences, recurse
+from ..kernels.algebra import for_pairs
 from ..kernels.policy import NO_VECTOR
 from ..objective.logistic import Point, dot
 
 MOST_PAIRS, FEWEST_PAIRS = 20, 3
 PAIR_WORK = 6  # of using one pair, in values read for each coefficient
+SINGLE_FROM = 10_000  # coefficients; pairs then leave the cache, and a direction needs few digits
 
 
 class Memory:
     def __init__(self, size: int, work: float) -> None:
         """For `size` coefficients, with as many pairs as cost less than half a pass of `work`."""
+        self.dtype = np.float32 if size >= SINGLE_FROM else np.float64
         length = int(min(max(work / 2 / (PAIR_WORK * size), FEWEST_PAIRS), MOST_PAIRS))
-        self.pairs, self.rho = np.empty((2 * length, size)), np.empty(length)
+        self.pairs, self.rho = np.empty((2 * length, size), self.dtype), np.empty(length)
         self.order: list[int] = []  # places in `pairs`, oldest first
         self.values: list[float] = []
 
@@ -32,8 +34,8 @@ class Memory:
         is_full = len(self.order) == len(self.rho)
         place = self.order.pop(0) if is_full else min({*range(len(self.rho))} - {*self.order})
         vectors = (each.ravel() for each in (old.t, new.t, old.gradient, new.gradient, mask))
-        curvature = differences(*vectors, self.pairs[2 * place : 2 * place + 2])
-        if curvature > 1e-290:
+        curvature = for_pairs(self.dtype)[0](*vectors, self.pairs[2 * place : 2 * place + 2])
+        if 1e-290 < curvature < math.inf:
             self.rho[place] = 1 / curvature
             self.order.append(place)
 
@@ -41,10 +43,11 @@ class Memory:
         """H⁻¹g by the two-loop recursion from `metric`, scaled to the last step if `rescale`."""
         if not self.order:
             return metric(gradient)
+        recurse = for_pairs(self.dtype)[1]
         q, order, alpha = gradient.copy(), np.array(self.order), np.empty(len(self.rho))
         recurse(self.pairs, order[::-1].copy(), self.rho, alpha, q.ravel(), 0)
         if rescale:
-            y = self.pairs[2 * order[-1] + 1].reshape(q.shape)
+            y = self.pairs[2 * order[-1] + 1].reshape(q.shape).astype(float, copy=False)
             q *= 1 / max(self.rho[order[-1]] * dot(y, metric(y)), 1e-100)
         r = np.ascontiguousarray(metric(q))
         recurse(self.pairs, order, self.rho, alpha, r.ravel(), 1)

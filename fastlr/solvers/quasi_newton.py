@@ -24,6 +24,7 @@ FALLING_SHORT = 0.56  # a step's gain over its slope; on a quadratic, Newton's i
 QUICK = 60  # steps; blocks that get there in fewer evidently model the objective well
 SLOW_MARGIN = 100  # by which the recent gain is raised otherwise, to stand for the gap
 DOUBT = 1e4  # multiplies a gap that could not be confirmed
+PROBE = 0.1  # of a diagonal's first step, which correlated columns would make far too long
 PATIENCE = 8  # steps on one metric, beyond those that it cost
 
 
@@ -155,6 +156,8 @@ class QuasiNewton:
             if gap > goal or self._is_sure(point, gap, goal):
                 break
         stretch = 1.0 if self.memory or gap <= goal else self.stretch
+        if self.rung == DIAGONAL and not self.memory:
+            stretch = PROBE
         direction *= -stretch
         self.slope, self.last_stretch = -2 * decrement * stretch, stretch
         return Step(direction, self.slope, gap)
