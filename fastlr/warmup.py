@@ -23,15 +23,19 @@ def warm_up(dtypes: list[str]) -> None:
     """Fit and predict with each layout of each number type."""
     rng = np.random.default_rng(0)
     sigmoid(0.0)
+    LogisticRegression().fit(sparse.eye_array(10_000), np.arange(10_000) % 3)  # float32 pairs
     for shape in SHAPES:
         values, y = rng.poisson(0.3, shape), rng.integers(2, size=shape[0])
         values[0] = 50  # a far row, so that rows are sampled by their length
         for dtype in dtypes:
+            strided = np.repeat(values[:9].astype(dtype), 2, axis=1)[:, ::2]
+            LogisticRegression().fit(strided, np.arange(9) % 2).predict(strided)
             for X in _layouts(values, dtype):
                 GDClassifier(n_iters=1, epsilon=0).fit(X, y).predict(X)
                 LogisticRegression(l1_ratio=1).fit(X, y)
                 LogisticRegression().fit(X, y).predict_proba(X[:1].copy())
                 if shape == SHAPES[0]:
+                    LogisticRegression(C=np.inf, firth=True).fit(X, y)
                     LogisticRegression(C=np.inf).fit(X, y).summary(X, y)
 
 

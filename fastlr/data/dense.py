@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..kernels import passes
-from ..kernels.dense import ColumnMajor, RowMajor
+from ..kernels.dense import ColumnMajor, RowMajor, Strided
 from ..kernels.jobs import Record
 from .grams import Frame, Grams
 from .matrix import GRAM_COST, SLAB, Array, Matrix
@@ -12,18 +12,25 @@ from .moments import Moments, safe_units
 # A block of rows and the one being fetched share the first-level cache.
 BLOCK_BYTES = 16_384
 COLUMN_RUN = 1024  # rows of each column read in one go: long runs keep memory streaming
+STRIDED_SCORES = 4  # with more, a contiguous copy repays its cost
+
+
+def is_strided(values: Array) -> bool:
+    """Whether neither rows nor columns are contiguous."""
+    return values.itemsize not in values.strides and values.shape[1] > 1
 
 
 class Dense(Matrix):
-    """A two-dimensional array whose rows or whose columns are contiguous."""
+    """A two-dimensional array. One that `is_strided` can only predict."""
 
     is_sparse = False
 
     def __init__(self, values: Array) -> None:
         self.values, self.shape, self.size = values, values.shape, values.size
-        self.by_column = values.strides[1] != values.itemsize and values.shape[1] > 1
-        layout = ColumnMajor(values.T) if self.by_column else RowMajor(values)
-        self.record = Record(layout, (values.dtype, 2, "A"))
+        by_row = values.strides[1] == values.itemsize or values.shape[1] == 1
+        self.by_column = not by_row and values.strides[0] == values.itemsize
+        layout = RowMajor if by_row else ColumnMajor if self.by_column else Strided
+        self.record = Record(layout(values.T if self.by_column else values), (values.dtype, 2, "A"))
 
     def block_rows(self, n_scores: int) -> int:
         row_bytes = self.shape[1] * self.values.itemsize
@@ -72,6 +79,13 @@ class Dense(Matrix):
         self._check_sums(sums)
         total = self.shape[0] if weights is None else weights.sum()
         return Moments.from_sums(sums, frame[0], frame[1], total)
+
+    def predict(
+        self, coef: Array, intercept: Array, offset: Array | None = None, kind: int = passes.SCORES
+    ) -> Array:
+        if len(coef) > STRIDED_SCORES and is_strided(self.values):
+            return Dense(np.ascontiguousarray(self.values)).predict(coef, intercept, offset, kind)
+        return super().predict(coef, intercept, offset, kind)
 
     def sigmoid(self) -> Array:
         """Of each entry of a contiguous float64 column."""

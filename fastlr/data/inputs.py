@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .dense import Dense
+from .dense import Dense, is_strided
 from .matrix import Array, Matrix
 
 LARGEST_WEIGHT = 1e30
@@ -82,7 +82,7 @@ def as_compressed(X: Any) -> Any:
 
 
 def as_matrix(X: Any, for_fitting: bool = True) -> Matrix:
-    """X as a matrix. A dense one is copied only if neither rows nor columns are contiguous."""
+    """X as a matrix. A dense one is copied only to be fitted, if it is strided."""
     if type(X) is not np.ndarray and is_sparse(X):
         from .sparse import Sparse
 
@@ -90,7 +90,7 @@ def as_matrix(X: Any, for_fitting: bool = True) -> Matrix:
         return compressed.without_repeats() if for_fitting else compressed
     values = as_numbers(X, "X")
     check_shape(values.shape)
-    if not values.flags.aligned or (values.itemsize not in values.strides and values.shape[1] > 1):
+    if not values.flags.aligned or (for_fitting and is_strided(values)):
         values = np.array(values, order="C")
     matrix = Dense(values)
     matrix.is_mapped = isinstance(X, np.memmap)

@@ -1,4 +1,4 @@
-"""Row operations of the two dense layouts, for any number type."""
+"""Row operations of the dense layouts, for any number type."""
 
 import math
 from typing import Any, NamedTuple
@@ -179,3 +179,17 @@ class ColumnMajor(NamedTuple):
 
     def add_gram(X, rows: Any, weights: Any, job: Any, worker: int, gram: Any) -> None:
         _add_dense_gram(X.values.T, rows, weights, job, worker, gram)
+
+
+class Strided(NamedTuple):
+    """X with any strides, for predictions only: a copy would cost more than their one pass."""
+
+    values: Any
+
+    def add_scores(X, start: int, stop: int, coef: Any, block: Any) -> None:
+        for k in range(len(coef)):
+            for i in range(stop - start):
+                row, total = X.values[start + i], 0.0
+                for j in range(len(row)):
+                    total += row[j] * coef[k, j]
+                block[k, i] += total

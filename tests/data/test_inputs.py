@@ -63,6 +63,17 @@ def test_every_container_gives_the_same_model(kind, container):
     assert_allclose(model.decision_function(X), expected.decision_function(COUNTS), atol=1e-9)
 
 
+@pytest.mark.parametrize("classes", [2, 3, 6])
+def test_a_strided_array_is_predicted_like_its_copy(classes):
+    X, y = make(20_000, 14, classes)
+    view = X[::-2, 1::2]
+    model = LogisticRegression().fit(view, y[::-2])
+    assert_allclose(model.predict_proba(view), model.predict_proba(view.copy()), rtol=1e-12)
+    view[7, 3] = np.nan
+    with pytest.raises(ValueError, match=r"column 3 \(row 7\)"):
+        model.predict(view)
+
+
 @pytest.mark.parametrize(
     "names",
     [
