@@ -15,6 +15,7 @@ ARMIJO = 1e-4
 MOST_TRIALS = 40
 IDLE_STEPS = 4  # steps in a row that gain nothing above rounding, before that counts as a stall
 CRAWL_STEPS = 500  # so many that gain under a hundredth of the goal are a stall too
+ROUGH = 1e-3  # a looser relative goal is only for a start
 UNSETTLED = 1e-8  # of the goal: a gap this small is believed whatever the step
 LONGEST_STEP = 20.0  # no coordinate grows by more than this times (1 + the largest) at once
 
@@ -24,6 +25,7 @@ class Step(NamedTuple):
     slope: float  # the change in the objective that a whole step promises, to first order
     gap: float  # an estimate, on the safe side, of the distance in value to the optimum
     project: Callable[[Array], Array] | None = None
+    formed_at: Array | None = None  # where the Hessian behind it was formed
 
 
 class Model(Protocol):
@@ -85,9 +87,16 @@ def _is_settled(objective: Objective, point: Point, step: Step, goal: Goal) -> b
     A model holds only while its step barely moves the scores. A far outlier's curvature can hide
     a large gain in the other rows, until steps of about 1 in its score have saturated it.
     """
-    if goal.absolute < math.inf or step.gap <= UNSETTLED * goal.at(point.value):
+    if (
+        goal.relative > ROUGH
+        or goal.absolute < math.inf
+        or step.gap <= UNSETTLED * goal.at(point.value)
+    ):
         return True
-    return float(np.abs(step.direction * objective.reach).max()) < 0.5
+    moves = np.abs(step.direction * objective.reach)
+    if step.formed_at is not None:  # an outlier's curvature may have fallen by this much since
+        moves *= np.exp(np.minimum(np.abs((point.t - step.formed_at) * objective.reach), 50))
+    return float(moves.max()) < 0.5
 
 
 def minimise(

@@ -129,7 +129,8 @@ class Proximal:
         gap = margin * abs(gain) if complete else math.inf
         if gap <= goal and not finished:
             gap = DOUBT * gap
-        return Step(direction, slope, gap, None if objective.lower is None else objective.clip)
+        project = None if objective.lower is None else objective.clip
+        return Step(direction, slope, gap, project, self.formed_at)
 
     def _orthant_step(self, point: Point, steepest: Array, goal: float) -> Step:
         objective, t = self.objective, point.t

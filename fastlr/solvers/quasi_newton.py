@@ -160,7 +160,9 @@ class QuasiNewton:
             stretch = PROBE
         direction *= -stretch
         self.slope, self.last_stretch = -2 * decrement * stretch, stretch
-        return Step(direction, self.slope, gap)
+        return Step(
+            direction, self.slope, gap, None, self.formed_at if self.rung == WHOLE else None
+        )
 
     def learn(self, old: Point, new: Point, length: float) -> None:
         self.age, self.steps_on_rung = self.age + 1, self.steps_on_rung + 1

@@ -201,8 +201,9 @@ def test_signal_hidden_between_two_nearly_equal_columns(monkeypatch, largest, l1
         (50113, (80, 1_200, 3), {"collinear", "units", "weights"}, {}),
         (50120, (80, 1_200, 2), {"rare columns", "units"}, {"C": 100, "fit_intercept": False}),
         (50536, (80, 1_200, 3), {"outliers", "sparse", "units"}, {"C": 100}),
+        (1078, (60, 1_200, 2), {"collinear", "means", "outliers"}, {"l1_ratio": 1}),
     ],
-    ids=["large means, no intercept", "class blocks", "float32 Hessian", "no Hessian"],
+    ids=["large means, no intercept", "class blocks", "float32", "no Hessian", "an old Hessian"],
 )
 def test_a_poor_model_of_the_curvature_does_not_stop_a_fit_early(seed, shape, quirks, params):
     data = awkward(seed, *shape, quirks)
