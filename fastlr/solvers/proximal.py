@@ -26,6 +26,7 @@ WINDOW = 5  # steps whose total gain stands for the gap, where no Hessian is at 
 ROUGH = 1e-2  # a relative gain at which to leave a set of columns that must still grow
 MOST_SWEPT = 80  # columns in a head start; with more, its sweeps crawl where exact steps do not
 ALONG = 8.0  # passes for a Hessian between near strengths, where L-BFGS keeps what it has learnt
+FLAT_RIDGE = 1e-13  # moving a column's classes alike has no curvature, but for rounding
 FAR = 0.8  # of the last strength along a path
 BLOCKED = 1e-3  # a step cut this short has met a kink that the remembered curvature leads across
 TIE = 1e-9  # a gradient within this share of the penalty does not bring a column in
@@ -57,10 +58,13 @@ class Proximal:
 
     def retarget(self, objective: Objective) -> None:
         """Go on to another strength of the same penalty, keeping what still holds."""
-        if objective.penalty.l2 != self.objective.penalty.l2:
+        old, new = self.objective.penalty, objective.penalty
+        if (old.l1, old.l2) == (new.l1, new.l2):
+            return
+        if new.l2 != old.l2:
             self.H = None
             self.memory.forget()
-        self.is_far, self.solved = objective.penalty.l1 < FAR * self.objective.penalty.l1, None
+        self.is_far, self.solved = new.l1 < FAR * old.l1, None
         self.budget = AFFORDABLE if self.is_far else ALONG
         self.objective, self.age = objective, min(self.age, 1)
         self.memory.values.clear()
@@ -83,6 +87,7 @@ class Proximal:
         if k > 1:  # stiffen the direction that moves all the intercepts alike
             last = slice(len(columns), None, len(columns) + 1)
             H[last, last] += diagonal[last].mean() / k
+            diagonal *= 1 + FLAT_RIDGE
         diagonal += 1e-200
         self.H, self.columns, self.plan, self.age = H, columns, plan, 0
         self.formed_at, self.formed_loss = point.t, point.loss
@@ -184,7 +189,10 @@ class Proximal:
                 plan = costs.plan(objective.rows, count + 1, care=self.care)
                 if not plan.passes < max(self.budget, len(self.memory.values) / 2):
                     step = self._orthant_step(point, steepest, goal)
-                    if step.gap > goal or self._is_nearly_dual_feasible(steepest, goal):
+                    is_dear = plan.passes > 2 * len(self.memory.values)  # to confirm the gap
+                    if step.gap > goal or (
+                        is_dear and self._is_nearly_dual_feasible(steepest, goal)
+                    ):
                         return step
                     if plan.passes == math.inf or len(self.memory.values) < plan.passes / 4:
                         return step._replace(gap=DOUBT * step.gap)

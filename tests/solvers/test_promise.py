@@ -14,6 +14,7 @@ from fastlr.solvers import costs, reductions
 
 from ..support import Task, fit_optimally, make, make_sparse
 
+ORIGIN = {"fit_intercept": False}
 QUIRKS = [
     "units",
     "means",
@@ -197,13 +198,15 @@ def test_signal_hidden_between_two_nearly_equal_columns(monkeypatch, largest, l1
 @pytest.mark.parametrize(
     ("seed", "shape", "quirks", "params"),
     [
-        (1062, (3_000, 150, 3), {"float32", "means", "outliers"}, {"fit_intercept": False}),
+        (1062, (3_000, 150, 3), {"float32", "means", "outliers"}, ORIGIN),
         (50113, (80, 1_200, 3), {"collinear", "units", "weights"}, {}),
-        (50120, (80, 1_200, 2), {"rare columns", "units"}, {"C": 100, "fit_intercept": False}),
+        (50120, (80, 1_200, 2), {"rare columns", "units"}, {"C": 100, **ORIGIN}),
         (50536, (80, 1_200, 3), {"outliers", "sparse", "units"}, {"C": 100}),
         (1078, (60, 1_200, 2), {"collinear", "means", "outliers"}, {"l1_ratio": 1}),
+        (605696, (60, 1_200, 2), {"collinear", "sparse"}, {"C": 100, "l1_ratio": 1}),
+        (600565, (60, 1_200, 2), {"means", "sparse"}, {"C": 100, "l1_ratio": 0.5, **ORIGIN}),
+        (610510, (100, 20, 3), {"means", "rare columns"}, {"C": 100, "l1_ratio": 1, **ORIGIN}),
     ],
-    ids=["large means, no intercept", "class blocks", "float32", "no Hessian", "an old Hessian"],
 )
 def test_a_poor_model_of_the_curvature_does_not_stop_a_fit_early(seed, shape, quirks, params):
     data = awkward(seed, *shape, quirks)
