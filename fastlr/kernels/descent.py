@@ -83,7 +83,7 @@ def step(
     return stopped
 
 
-@kernel(_nrt=True)
+@kernel(spreads=True, _nrt=True)
 def advance(
     n_threads: Int,
     task: Int,

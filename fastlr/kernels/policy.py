@@ -129,10 +129,13 @@ def once(factory: Callable[..., Any]) -> Callable[..., Any]:
     return cached
 
 
-def kernel(**flags: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def kernel(
+    spreads: bool = False, **flags: Any
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Decorate a function that Python calls. It is compiled on first use, as annotated.
 
-    Other kernels may call it too.
+    Other kernels may call it too. One that calls a parallel kernel must say that it `spreads`:
+    older Numbas crash if they load it from the cache before their threads have started.
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -141,6 +144,8 @@ def kernel(**flags: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         @functools.wraps(function)
         def call(*arguments: Any) -> Any:
             if not compiled:
+                if spreads:
+                    numba.get_num_threads()
                 compiled.append(build(function, tuple(declared_types(function)), **flags))
             return compiled[0](*arguments)
 

@@ -15,6 +15,8 @@ ARMIJO = 1e-4
 MOST_TRIALS = 40
 IDLE_STEPS = 4  # steps in a row that gain nothing above rounding, before that counts as a stall
 CRAWL_STEPS = 500  # so many that gain under a hundredth of the goal are a stall too
+MOST_STEPS = 100_000  # and so are this many, whatever they gain
+NOTHING = 1e-150  # a smaller gap would need curvatures that float64 cannot multiply
 ROUGH = 1e-3  # a looser relative goal is only for a start
 UNSETTLED = 1e-8  # of the goal: a gap this small is believed whatever the step
 LONGEST_STEP = 20.0  # no coordinate grows by more than this times (1 + the largest) at once
@@ -49,7 +51,7 @@ class Goal(NamedTuple):
     floor: float = 0.0  # but never ask for less than this
 
     def at(self, value: float) -> float:
-        return max(min(self.relative * abs(value), self.absolute), self.floor)
+        return max(min(self.relative * abs(value), self.absolute), self.floor, NOTHING)
 
 
 class Outcome(NamedTuple):
@@ -126,7 +128,8 @@ def minimise(
             continue
         if n_iter % CRAWL_STEPS == 0:
             is_crawling, milestone = milestone - new.value < wanted / 100, new.value
-            if is_crawling and step.gap > wanted and not model.improve():
+            is_stuck = is_crawling and step.gap > wanted and not model.improve()
+            if is_stuck or n_iter >= MOST_STEPS:
                 return Outcome(new, n_iter + 1, step.gap, stalled=True)
         if step.gap < best_gap / 2 or point.value - new.value > objective.noise(new):
             idle, best_gap, retried = 0, min(best_gap, step.gap), False

@@ -117,6 +117,7 @@ def test_a_class_missing_from_a_fold():
     assert np.isfinite(model.scores_).all()
     assert abs(Task(X, y, C=model.C_).gap(model.coef_, model.intercept_)) < 1e-6
     assert np.isfinite(model.fit(X, y == 3).scores_).all()
+    pytest.importorskip("sklearn", "1.7", "older Brier scores take only two classes")
     named = model.set_params(scoring="neg_brier_score").fit(X, np.array(list("abcd"))[y])
     theta, test = named.coefs_paths_[0, 0, 0], folds[0][1]
     errors = special.softmax(X[test] @ theta[:, :-1].T + theta[:, -1], axis=1) - np.eye(4)[y[test]]

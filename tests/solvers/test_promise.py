@@ -231,6 +231,15 @@ def test_columns_that_occur_in_one_row_are_merged(monkeypatch):
     assert ((slopes**2).sum() + (residuals.sum(axis=0) ** 2).sum()) / 2 < 1e-6 * loss
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("size", [1e100, 1e210, 1e299])
+def test_separable_columns_so_large_that_the_penalty_vanishes(size, l1_ratio):
+    X, y = np.c_[[0, 1, 0, 1, 0, 1], [1, 1, 0, 0, 1, 0]] * size, [0, 1, 0, 1, 0, 1]
+    model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+    assert model.n_iter_[0] < 1_000
+    assert model.predict_proba(X)[0, 1] < 1e-90
+
+
 def test_columns_that_say_nothing():
     X, y = np.zeros((40, 3)), np.arange(40) % 4 == 0
     X[:, 1], X[3, 2] = 7.3, 1e-200
