@@ -7,6 +7,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from .. import parameters
+from ..data.inputs import as_numbers
 from ..data.loading import load
 from ..data.matrix import Array
 from ..kernels import threads
@@ -45,13 +46,15 @@ class LogisticRegressionCV(OptimumClassifier):
         Fit all the rows at the chosen values. False averages each fold's best model instead.
     use_legacy_attributes : bool, default=False
         Lay the attributes out as scikit-learn did by default up to 1.9.
+    alphas : int or array-like, optional
+        In place of `Cs`: their count, or their inverses.
 
     The other parameters are those of `LogisticRegression`.
 
     Attributes
     ----------
-    C_, l1_ratio_ : float
-    Cs_, l1_ratios_ : ndarray
+    C_, alpha_, l1_ratio_ : float
+    Cs_, alphas_, l1_ratios_ : ndarray
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
     coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs, 1 or n_classes, n_coefs + 1)
         The intercepts come last, if they are fitted.
@@ -59,6 +62,8 @@ class LogisticRegressionCV(OptimumClassifier):
     The other attributes are those of `LogisticRegression`.
     """
 
+    C_: Any
+    Cs_: Array
     __metadata_request__score = {"sample_weight": UNUSED}
 
     def __init__(
@@ -85,6 +90,7 @@ class LogisticRegressionCV(OptimumClassifier):
         penalty_factor: Any = None,
         bounds: Any = None,
         standardize: bool = False,
+        alphas: Any = None,
     ) -> None:
         self.Cs = Cs
         self.l1_ratios = l1_ratios
@@ -107,6 +113,7 @@ class LogisticRegressionCV(OptimumClassifier):
         self.penalty_factor = penalty_factor
         self.bounds = bounds
         self.standardize = standardize
+        self.alphas = alphas
 
     def _grid(self) -> tuple[Array, Array]:
         name = parameters.choice("penalty", self.penalty, ("l1", "l2", "elasticnet", "deprecated"))
@@ -115,12 +122,22 @@ class LogisticRegressionCV(OptimumClassifier):
             ratios = [0.0]
         if np.ndim(ratios) != 1 or not len(ratios):
             raise parameters.refuse("l1_ratios", ratios, "a list of numbers between 0 and 1")
-        Cs = (
-            given_Cs(self.Cs)
-            if np.ndim(self.Cs)
-            else np.logspace(-4, 4, parameters.count("Cs", self.Cs, 1))
-        )
+        Cs = self.Cs
+        if self.alphas is not None:
+            if np.ndim(Cs) or Cs != 10:
+                raise options.refuse_both("Cs", "alphas")
+            with np.errstate(divide="ignore"):
+                Cs = 1 / as_numbers(self.alphas, "alphas") if np.ndim(self.alphas) else self.alphas
+        Cs = given_Cs(Cs) if np.ndim(Cs) else np.logspace(-4, 4, parameters.count("Cs", Cs, 1))
         return Cs, np.array([parameters.fraction("l1_ratios", ratio) for ratio in ratios])
+
+    @property
+    def alpha_(self) -> Any:
+        return 1 / self.C_
+
+    @property
+    def alphas_(self) -> Array:
+        return 1 / self.Cs_
 
     def _route(self, sample_weight: Any, params: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         """The arguments for the splitter and for the scorer."""

@@ -56,6 +56,8 @@ class LogisticRegression(OptimumClassifier):
         Firth's bias-reduced estimate, finite even under separation. It needs `C=np.inf`.
     solver, dual, intercept_scaling, random_state
         Accepted for scikit-learn's sake. They do not change the result.
+    alpha : float, optional
+        In place of `C`, its inverse.
 
     Attributes
     ----------
@@ -95,6 +97,7 @@ class LogisticRegression(OptimumClassifier):
         bounds: Any = None,
         standardize: bool = False,
         firth: bool = False,
+        alpha: float | None = None,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -115,12 +118,18 @@ class LogisticRegression(OptimumClassifier):
         self.bounds = bounds
         self.standardize = standardize
         self.firth = firth
+        self.alpha = alpha
 
     def _strength(self) -> tuple[float, float]:
         name = parameters.choice(
             "penalty", self.penalty, ("l1", "l2", "elasticnet", None, "deprecated")
         )
         C = parameters.positive("C", self.C, or_infinite=True)
+        if self.alpha is not None:
+            if C != 1:
+                raise options.refuse_both("C", "alpha")
+            alpha = parameters.non_negative("alpha", self.alpha)
+            C = parameters.positive("1 / alpha", 1 / alpha if alpha else math.inf, or_infinite=True)
         if name == "elasticnet" and self.l1_ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
         ratio = 0.0 if self.l1_ratio is None else parameters.fraction("l1_ratio", self.l1_ratio)

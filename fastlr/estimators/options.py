@@ -15,7 +15,7 @@ from ..data.rows import Rows
 from ..objective.penalty import Penalty
 from ..solvers.problem import Settings
 
-SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 STRATEGIES = ("multinomial", "ovr", "ovo", "auto")
 
 
@@ -34,6 +34,10 @@ def check_unused(model: Any) -> None:
     parameters.positive("intercept_scaling", model.intercept_scaling)
     if not (model.random_state is None or isinstance(model.random_state, np.random.RandomState)):
         parameters.count("random_state", model.random_state)
+
+
+def refuse_both(name: str, other: str) -> ValueError:
+    return ValueError(f"Give {name} or {other}, not both: one is the inverse of the other.")
 
 
 def strategy(multi_class: Any) -> str:

@@ -82,6 +82,7 @@ def test_the_one_standard_error_rule():
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("refit", [True, False])
+@pytest.mark.skipif(hasattr(linear_model.LogisticRegression(), "alpha"), reason="up to 1.9")
 def test_legacy_attributes_match_scikit_learn(classes, refit):
     X, y = make(classes=classes)
     params = {"Cs": Cs, "cv": 3, "scoring": "neg_log_loss", "refit": refit}

@@ -38,6 +38,7 @@ def test_check_estimator(estimator):
     estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
     "params", [{}, {"class_weight": "balanced", "C": 0.1}, {"fit_intercept": False}]
@@ -58,6 +59,19 @@ def test_every_parameter_of_scikit_learn_is_accepted():
     for ours in LogisticRegression, LogisticRegressionCV:
         theirs = set(getattr(linear_model, ours.__name__)().get_params())
         assert theirs - set(ours().get_params()) <= {"multi_class"}
+
+
+def test_alpha_is_the_inverse_of_C():
+    X, y = make()
+    for alpha, C in (4.0, 0.25), (0, np.inf):
+        model = LogisticRegression(alpha=alpha, solver="auto").fit(X, y)
+        assert_allclose(model.coef_, LogisticRegression(C=C).fit(X, y).coef_, rtol=0)
+    search, expected = LogisticRegressionCV(alphas=[100, 2]), LogisticRegressionCV(Cs=[0.01, 0.5])
+    assert_allclose(search.fit(X, y).scores_, expected.fit(X, y).scores_, rtol=0)
+    assert (search.alpha_, search.alphas_.tolist()) == (2, [100, 2])
+    for model in LogisticRegression(C=2, alpha=2), LogisticRegressionCV(Cs=3, alphas=3):
+        with pytest.raises(ValueError, match="not both"):
+            model.fit(X, y)
 
 
 def test_meta_estimators():
