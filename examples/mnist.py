@@ -22,11 +22,13 @@ def read_csv(path):
         has_header = bool(lines) and lines[0].lstrip('"')[:1].isalpha()
         if not lines[has_header:]:
             raise ValueError("it has no rows")
-        table = np.loadtxt(lines[has_header:], delimiter=",", quotechar='"', ndmin=2)
+        table = np.loadtxt(lines[has_header:], delimiter=",", quotechar='"', comments=None, ndmin=2)
         if table.shape[1] != 1 + PIXELS:
             raise ValueError(f"it has {table.shape[1]} columns")
         if not np.isin(table[:, 0], range(10)).all():
             raise ValueError("its first column has values other than 0 to 9")
+        if len(table) > 20 and np.ptp(table[:, 0]) == 0:
+            raise ValueError("its first column is constant, so it cannot be the label")
     except (OSError, ValueError) as error:
         expected = f"UTF-8 lines of a label and {PIXELS} pixels, with commas between"
         raise SystemExit(f"Cannot read {path} as {expected}: {str(error)[:200]}") from None

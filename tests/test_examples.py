@@ -64,6 +64,9 @@ def test_mnist_from_files_and_from_openml(run, tmp_path, monkeypatch):
     np.savetxt(tmp_path / "test.csv", table[:5], "%d", ";")
     with pytest.raises(SystemExit, match="test.csv.*commas"):
         run("mnist", "train.csv", "test.csv")
+    np.savetxt(tmp_path / "test.csv", np.c_[X, y][:50], "%d", ",")
+    with pytest.raises(SystemExit, match="cannot be the label"):
+        run("mnist", "train.csv", "test.csv")
     rows = np.arange(60_010) % len(y)
     monkeypatch.setattr(
         "sklearn.datasets.fetch_openml", lambda *_, **__: (X[rows, :64], y[rows].astype(str))
