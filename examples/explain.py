@@ -36,11 +36,17 @@ parser.add_argument("csv", nargs="?", help="a header, then rows whose last colum
 parser.add_argument("--out", default="explain.png", help="the picture to write")
 arguments = parser.parse_args()
 
-table = pd.read_csv(arguments.csv or simulated_loans())
-if table.shape[1] < 2:
-    parser.error(f"{arguments.csv} has only one column. Are its fields separated by commas?")
-X, y = table.iloc[:, :-1], table.iloc[:, -1]
-summary = fastlr.LogisticRegression(C=np.inf).fit(X, y).summary(X, y)
+try:
+    table = pd.read_csv(arguments.csv or simulated_loans(), skipinitialspace=True)
+    if table.shape[1] < 2:
+        raise ValueError("It has only one column. Are its fields separated by commas?")
+    X, y = table.iloc[:, :-1], table.iloc[:, -1]
+    if y.nunique() != 2:
+        found = y.dropna().unique()[:5].tolist()
+        raise ValueError(f"The last column, {y.name!r}, must have two labels, but has {found}.")
+    summary = fastlr.LogisticRegression(C=np.inf).fit(X, y).summary(X, y)
+except (OSError, ValueError) as error:
+    raise SystemExit(f"Cannot explain {arguments.csv}: {error}") from None
 print(summary)
 
 # A penalty lets each fold predict levels that it has not seen.

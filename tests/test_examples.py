@@ -92,6 +92,12 @@ def test_explain(run):
     assert re.search(r"housing=rent +0\.[4-8]", run("explain"))
 
 
+def test_explain_names_a_stray_label(run, tmp_path):
+    (tmp_path / "loans.csv").write_text("age,paid\n20,yes\n30,no\n40,Yes\n")
+    with pytest.raises(SystemExit, match="'paid', must have two labels.*'Yes'"):
+        run("explain", "loans.csv")
+
+
 def test_cluster():
     assert re.search(r"tenure +-0\.(29|30)", python("", "examples/cluster.py", "--rows", 20_000))
 
