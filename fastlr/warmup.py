@@ -24,6 +24,8 @@ def warm_up(dtypes: list[str]) -> None:
     rng = np.random.default_rng(0)
     sigmoid(0.0)
     LogisticRegression().fit(sparse.eye_array(10_000), np.arange(10_000) % 3)  # float32 pairs
+    # So long a pass is stepped from Python, as Dask's are.
+    GDClassifier(n_iters=1, epsilon=0).fit(np.eye(4_000, 400), np.arange(4_000) % 1_000)
     for shape in SHAPES:
         values, y = rng.poisson(0.3, shape), rng.integers(2, size=shape[0])
         values[0] = 50  # a far row, so that rows are sampled by their length

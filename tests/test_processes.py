@@ -154,6 +154,40 @@ def test_ctrl_c_stops_a_fit_and_the_model_survives(model, data):
     assert float(stopped) - sent < 5  # loose, for busy machines; bench.resources has the figure
 
 
+@linux
+def test_ctrl_c_during_compilation_harms_no_later_call_nor_a_forked_child(tmp_path):
+    out = python("""
+        import multiprocessing, os, signal, time, traceback, numba.core.event, fastlr
+
+        class CtrlC(numba.core.event.Listener):
+            passes = 0
+
+            def on_start(self, event):
+                self.passes += 1
+                if self.passes in (20, 200):
+                    os.kill(os.getpid(), signal.SIGINT)
+                    time.sleep(0.5)
+
+            def on_end(self, event):
+                pass
+
+        def cost():
+            return fastlr.descend([[1.0], [2.0]], [0, 1], 1.0, 1).costs[0]
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        numba.core.event.register("numba:run_pass", CtrlC())
+        for _ in range(2):
+            try:
+                cost()
+            except KeyboardInterrupt:
+                print(numba.__path__[0] in traceback.format_exc())
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply_async(cost).get(100), cost())
+    """, NUMBA_CACHE_DIR=str(tmp_path)).split()  # fmt: skip
+    assert out[:2] == ["False", "False"]  # neither interrupt was raised inside Numba
+    assert [float(cost) for cost in out[2:]] == pytest.approx([np.log(2)] * 2)
+
+
 FIRST_FIT = """
 import numba.core.event, fastlr
 with numba.core.event.install_recorder("numba:run_pass") as passes:
@@ -223,6 +257,7 @@ def test_after_warmup_nothing_compiles(tmp_path):
             fit(), fastlr.path(sparse.csr_array(X), y, Cs=3), fastlr.cost(np.zeros(71), X, y)
             fastlr.LogisticRegression().fit(*make(classes=3)).predict(X[:2, :5].copy())
             fastlr.LogisticRegressionCV(Cs=2).fit(*make(100, 3_000))
+            fastlr.GDClassifier(0.1, 1, 0).fit(X, np.arange(20_000) % 800)
         print(len(passes.buffer))
     """), NUMBA_CACHE_DIR=str(tmp_path))  # fmt: skip
     assert out.strip() == "0"

@@ -7,8 +7,11 @@ processes that fill it at once cannot mix up each other's entries.
 
 import functools
 import hashlib
+import os
 import sys
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from types import FunctionType
 from typing import Annotated, Any, get_type_hints
@@ -101,11 +104,47 @@ def _can_cache(function: Any) -> bool:
     return True
 
 
+# A child forked in mid-compilation would find Numba's own lock held for ever.
+_compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )
+
+
+def _sheltered(compiler: Callable[[Any], Any], function: Any) -> Any:
+    """`compiler(function)`, on a thread of its own if signal handlers run on this one.
+
+    An exception that lands inside Numba, as Ctrl-C's would, leaves it broken or crashes LLVM.
+    This way the caller is interrupted at once, and the compiler finishes behind it.
+    """
+    result: Future[Any] = Future()
+
+    def run() -> None:
+        with _compiling:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(compiler(function))
+                except BaseException as error:
+                    result.set_exception(error)
+
+    if threading.current_thread() is threading.main_thread():
+        threading.Thread(target=run, name="fastlr compiler").start()
+    else:
+        run()
+    try:
+        return result.result()
+    finally:
+        result.cancel()  # if it is still waiting its turn
+
+
 def build(function: Any, signature: tuple[Any, ...], **flags: Any) -> Any:
     """Compile `function` for one signature, or load it from the cache."""
     copy = _named_copy(function, signature)
     flags = FLAGS | {"nogil": True, "cache": _can_cache(copy)} | flags
-    compiled = numba.njit([signature], no_cfunc_wrapper=True, **flags)(copy)
+    compiled = _sheltered(numba.njit([signature], no_cfunc_wrapper=True, **flags), copy)
     if compiled.stats.cache_misses:
         _announce_compilation()
     return compiled
@@ -114,7 +153,7 @@ def build(function: Any, signature: tuple[Any, ...], **flags: Any) -> Any:
 def build_callback(function: Any, signature: tuple[Any, ...]) -> Any:
     """Like `build`, for a function that compiled code calls by its address."""
     copy = _named_copy(function, signature)
-    return numba.cfunc(types.void(*signature), cache=_can_cache(copy), **FLAGS)(copy)
+    return _sheltered(numba.cfunc(types.void(*signature), cache=_can_cache(copy), **FLAGS), copy)
 
 
 def once(factory: Callable[..., Any]) -> Callable[..., Any]:
