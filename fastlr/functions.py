@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import parameters
-from .data.dense import Dense
+from .data.dense import sigmoids, sweep_few
 from .data.design import learn
-from .data.inputs import as_numbers, as_vector
+from .data.inputs import NATIVE, as_numbers, as_vector
 from .data.local import LocalRows
 from .data.matrix import Array
 from .data.sweeps import Sweep
@@ -19,10 +19,8 @@ from .solvers.descent import Descent
 def sigmoid(z: ArrayLike) -> Any:
     """1 / (1 + e⁻ᶻ) for a number or an array of any shape, without overflow."""
     scores = as_numbers(z, "z")
-    if not scores.size:
-        return np.empty(scores.shape)
-    column = Dense(np.require(scores, float, ["C", "A"]).reshape(-1, 1))
-    return column.sigmoid().reshape(scores.shape)[()]
+    flat = scores.astype(float, "C", copy=not scores.flags.aligned).ravel()
+    return sigmoids(flat).reshape(scores.shape)[()]
 
 
 def _rows(X: ArrayLike, y: ArrayLike) -> LocalRows:
@@ -41,7 +39,10 @@ def _rows(X: ArrayLike, y: ArrayLike) -> LocalRows:
     return LocalRows(matrix, targets)
 
 
-def _sweep(theta: ArrayLike, X: ArrayLike, y: ArrayLike) -> Sweep:
+def _cost_and_gradient(theta: Any, X: Any, y: Any) -> Array:
+    plain = type(theta) is type(X) is type(y) is np.ndarray and X.dtype in NATIVE
+    if plain and y.dtype.kind in "biuf" and (out := sweep_few(X, y, theta)) is not None:
+        return out
     rows, values = _rows(X, y), as_numbers(theta, "theta")
     if values.shape != (rows.shape[1] + 1,):
         raise ValueError(
@@ -56,18 +57,17 @@ def _sweep(theta: ArrayLike, X: ArrayLike, y: ArrayLike) -> Sweep:
     if not np.isfinite(sweep.totals).all():
         rows.X.check_finite()
         raise ValueError("The scores overflow: X or theta is too large.")
-    return sweep
+    return np.concatenate((sweep.totals[:, 0], sweep.gradient[0]))
 
 
 def cost(theta: ArrayLike, X: ArrayLike, y: ArrayLike) -> float:
     """J, the mean log loss of h = sigmoid(theta[0] + X @ theta[1:]) against y in [0, 1]."""
-    return float(_sweep(theta, X, y).totals[0, 0])
+    return float(_cost_and_gradient(theta, X, y)[0])
 
 
 def gradient(theta: ArrayLike, X: ArrayLike, y: ArrayLike) -> Array:
     """dJ, the mean of (h - y)·[1, x]."""
-    sweep = _sweep(theta, X, y)
-    return np.concatenate((sweep.totals[1], sweep.gradient[0]))
+    return _cost_and_gradient(theta, X, y)[1:]
 
 
 def descend(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from . import GDClassifier, LogisticRegression, sigmoid
+from . import GDClassifier, LogisticRegression, cost, sigmoid
 
 # Enough rows for threads and a sampled Hessian; enough columns for a float32 one, and screening.
 SHAPES = (20_000, 4), (3_000, 210), (60, 1_200)
@@ -22,7 +22,7 @@ def _layouts(values: Any, dtype: str) -> Iterator[Any]:
 def warm_up(dtypes: list[str]) -> None:
     """Fit and predict with each layout of each number type."""
     rng = np.random.default_rng(0)
-    sigmoid(0.0)
+    sigmoid(0.0), sigmoid(np.zeros(100_000))
     LogisticRegression().fit(sparse.eye_array(10_000), np.arange(10_000) % 3)  # float32 pairs
     # So long a pass is stepped from Python, as Dask's are.
     GDClassifier(n_iters=1, epsilon=0).fit(np.eye(4_000, 400), np.arange(4_000) % 1_000)
@@ -32,6 +32,7 @@ def warm_up(dtypes: list[str]) -> None:
         for dtype in dtypes:
             strided = np.repeat(values[:9].astype(dtype), 2, axis=1)[:, ::2]
             LogisticRegression().fit(strided, np.arange(9) % 2).predict(strided)
+            cost(np.zeros(2), np.ones((2, 1), dtype), y[:2])
             for X in _layouts(values, dtype):
                 GDClassifier(n_iters=1, epsilon=0).fit(X, y).predict(X)
                 LogisticRegression(l1_ratio=1).fit(X, y)

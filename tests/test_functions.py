@@ -49,6 +49,17 @@ def test_gradient_is_the_slope_of_the_cost():
     assert_allclose(fastlr.cost(theta, X, y), reference.cost(theta, X, y), rtol=1e-13)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (17, 3), (300, 70), (30_000, 2)])
+def test_arrays_give_the_same_bits_as_lists(shape):
+    rng = np.random.default_rng(0)
+    X, y, theta = rng.normal(size=shape), rng.random(shape[0]) < 0.5, rng.normal(size=shape[1] + 1)
+    for function in fastlr.cost, fastlr.gradient:
+        assert_array_equal(function(theta, X, y), function(list(theta), X, y))
+        other = function(theta.astype(np.float32), np.asfortranarray(X), y)
+        assert_allclose(other, function(theta, X, y), atol=1e-5)
+    assert_allclose(fastlr.sigmoid(X), special.expit(X), rtol=2e-15)
+
+
 @pytest.mark.parametrize("n", [2, 15, 17, 129, 1_000, 9_001])
 @pytest.mark.parametrize("p", [1, 4, 9, 33, 130])
 def test_descend_follows_the_reference(n, p):
@@ -103,6 +114,14 @@ def test_a_pass_too_long_for_one_call_gives_the_same_answer(monkeypatch):
         (lambda X, y: fastlr.descend(X * 1e300, y, eta=1e300), "overflow"),
         (lambda X, y: fastlr.cost([0, 0], X, y), r"shape \(3,\)"),
         (lambda X, y: fastlr.cost([0, 0, 0], X * [np.inf, 1], y), "infinity in column 0"),
+        (lambda X, y: fastlr.cost(np.zeros(2), X, y), r"shape \(3,\)"),
+        (lambda X, y: fastlr.cost(np.zeros(3), X * [np.inf, 1], y), "infinity in column 0"),
+        (lambda X, y: fastlr.cost(np.zeros(3), X, y - 0.1), r"\[0, 1\]"),
+        (lambda X, y: fastlr.cost(np.zeros(3), X, y * np.nan), "y contains NaN"),
+        (lambda X, y: fastlr.cost(np.zeros(3), X, y[1:]), "inconsistent"),
+        (lambda X, y: fastlr.cost(np.zeros(3), X, y[:, None]), "one-dimensional"),
+        (lambda X, y: fastlr.cost(np.zeros(3), X[:0], y[:0]), "empty"),
+        (lambda X, y: fastlr.cost(np.array([np.inf, 0, 0]), X, y * 0 + 1), "theta contains"),
         (lambda X, y: fastlr.gradient([0, np.nan, 0], X, y), "theta contains NaN"),
     ],
 )

@@ -5,8 +5,9 @@ import numpy as np
 from ..kernels import passes
 from ..kernels.dense import ColumnMajor, RowMajor, Strided
 from ..kernels.jobs import Record
+from ..kernels.threads import PARALLEL_WORK
 from .grams import Frame, Grams
-from .matrix import GRAM_COST, SLAB, Array, Matrix
+from .matrix import GRAM_COST, LINK_COST, SLAB, Array, Matrix
 from .moments import Moments, safe_units
 
 # A block of rows and the one being fetched share the first-level cache.
@@ -18,6 +19,14 @@ STRIDED_SCORES = 4  # with more, a contiguous copy repays its cost
 def is_strided(values: Array) -> bool:
     """Whether neither rows nor columns are contiguous."""
     return values.itemsize not in values.strides and values.shape[1] > 1
+
+
+def _rows_in_cache(values: Array, n_scores: int) -> int:
+    row_bytes = values.shape[1] * values.itemsize
+    rows = BLOCK_BYTES // row_bytes
+    # Rows too long for that are read again from the second level, where more of them fit.
+    fewest = 32 if n_scores > 1 else 16 if BLOCK_BYTES / 5 < row_bytes <= BLOCK_BYTES else 8
+    return max(min(rows - rows % 16, 128), fewest)
 
 
 class Dense(Matrix):
@@ -33,13 +42,9 @@ class Dense(Matrix):
         self.record = Record(layout(values.T if self.by_column else values), (values.dtype, 2, "A"))
 
     def block_rows(self, n_scores: int) -> int:
-        row_bytes = self.shape[1] * self.values.itemsize
         if self.by_column:
             return COLUMN_RUN if n_scores <= 16 else COLUMN_RUN // 4
-        # Rows too long for that are read again from the second level, where more of them fit.
-        fewest = 32 if n_scores > 1 else 16 if BLOCK_BYTES / 5 < row_bytes <= BLOCK_BYTES else 8
-        rows = BLOCK_BYTES // row_bytes
-        return max(min(rows - rows % 16, 128), fewest)
+        return _rows_in_cache(self.values, n_scores)
 
     def take(self, rows: Array) -> "Dense":
         if self.values.flags.c_contiguous:  # np.take is quicker, but would copy any other input
@@ -87,18 +92,34 @@ class Dense(Matrix):
             return Dense(np.ascontiguousarray(self.values)).predict(coef, intercept, offset, kind)
         return super().predict(coef, intercept, offset, kind)
 
-    def sigmoid(self) -> Array:
-        """Of each entry of a contiguous float64 column."""
-        work, out = self.work(1) / 2, np.empty(self.size)
-        self.job(passes.sigmoids, passes.Sigmoids(self.edges(work, summing=False), out), work).run()
-        return out
-
     def row_products(self, centre: Array, weights: Array) -> Array:
         """(X - centre) diag(weights) (X - centre)ᵀ"""
         n = self.shape[0]
         frame, term = Frame(np.arange(n), np.zeros(n), np.ones(n)), np.array([[0, -1]])
         grams = Grams(Dense(self.values.T), frame, term, weights[None], row_shift=centre).run()
         return grams[0, :n, :n]
+
+
+def sigmoids(scores: Array) -> Array:
+    """Of each entry of a contiguous float64 vector."""
+    work, out = len(scores) * LINK_COST / 2, np.empty(len(scores))
+    if work < PARALLEL_WORK:
+        passes.sigmoid_few(scores[None], out)
+    else:
+        X = Dense(scores[:, None])
+        X.job(passes.sigmoids, passes.Sigmoids(X.edges(work, summing=False), out), work).run()
+    return out
+
+
+def sweep_few(X: Array, y: Array, theta: Array) -> Array | None:
+    """[J, dJ] for a small C-ordered array; None if the full path must have a look."""
+    if X.ndim != 2 or not 0 < X.size < PARALLEL_WORK - LINK_COST * len(X):
+        return None
+    out, compiled = np.empty(X.shape[1] + 2), passes.sweep_few(X.dtype)
+    try:
+        return out if compiled(X, y.astype(float), theta, _rows_in_cache(X, 1), out) else None
+    except TypeError:  # another order or number of dimensions, or theta is not float64
+        return None
 
 
 def predict_few(X: Array, coef: Array, intercept: Array, kind: int) -> Array | None:

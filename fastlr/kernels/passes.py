@@ -81,6 +81,7 @@ class Sweep(NamedTuple):
     kept: MatrixOut  # (classes, rows): curvatures, or softmax probabilities
 
 
+@subroutine()
 def sweep(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
     """Σ w·loss(z) and its gradient Σ w·loss′(z)·[x, 1], at z = coef·x + intercept + offset."""
     X, job = matrix[0], arguments[0]
@@ -100,6 +101,35 @@ def sweep(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
         else:
             logistic_loss(block, y, job.positive, weights, job.unit, kept, totals)
         add_gradient(X, start, stop, block, sums)
+
+
+def _sweep_few(X: Any, y: Any, theta: Any, block_rows: int, out: Any) -> bool:
+    n, p = X.shape
+    valid, none, edges = len(y) == n and len(theta) == p + 1, theta[:0], np.empty(2, np.int64)
+    for value in y:
+        valid &= 0 <= value <= 1
+    for value in theta:
+        valid &= value * 0.0 == 0
+    if not valid:
+        return False
+    edges[0], edges[1] = 0, n
+    scratch, sums, totals = np.empty((1, 1, block_rows)), np.empty((1, 1, p)), np.empty((1, 2, 1))
+    point, kept = (theta[None, 1:], theta[:1]), np.empty((0, 0))
+    job = Sweep(
+        *point, y, none, none, 1 / n, none, 0, edges, block_rows, scratch, sums, totals, kept
+    )
+    sweep(0, 0, (RowMajor(X),), (job,))
+    out[0], out[1] = totals[0, 0, 0], totals[0, 1, 0]
+    for j in range(p):
+        out[j + 2] = sums[0, 0, j]
+    return (out[0] + out[1]) * 0.0 == 0
+
+
+@once
+def sweep_few(dtype: Any) -> Any:
+    """out = [J, dJ] for one small contiguous block in a single call. False if the input is bad."""
+    vector, out = array(np.float64, 1), array(np.float64, 1, writable=True)
+    return build(_sweep_few, (array(dtype, 2), vector, vector, types.int64, out), _nrt=True)
 
 
 @kernel()
@@ -227,6 +257,11 @@ def sigmoids(chunk: int, worker: int, matrix: Any, arguments: Any) -> None:
     job = arguments[0]
     start, stop = job.edges[chunk], job.edges[chunk + 1]
     sigmoid(matrix[0].values[start:stop].T, job.out[start:stop])
+
+
+@kernel()
+def sigmoid_few(row: Matrix, out: VectorOut) -> None:
+    sigmoid(row, out)
 
 
 class Moments(NamedTuple):

@@ -9,6 +9,8 @@ from ..data.matrix import Array
 RIDGES = {np.dtype(np.float64): 1e-14, np.dtype(np.float32): 1e-6}
 FLOORS = {np.dtype(np.float64): 1e-200, np.dtype(np.float32): 1e-25}
 _POTRF = {np.dtype(np.float64): lapack.dpotrf, np.dtype(np.float32): lapack.spotrf}
+_PACK = {np.dtype(np.float64): lapack.dtrttp, np.dtype(np.float32): lapack.strttp}
+_PPTRS = {np.dtype(np.float64): lapack.dpptrs, np.dtype(np.float32): lapack.spptrs}
 _TRSV = {np.dtype(np.float64): blas.dtrsv, np.dtype(np.float32): blas.strsv}
 
 
@@ -30,7 +32,7 @@ class Factor:
     @property
     def leans_on_ridge(self) -> bool:
         """Whether some direction owes much of its curvature to the ridge."""
-        probe = np.sqrt(self.diagonal) * np.cos(np.arange(len(self.L)) ** 2)
+        probe = np.sqrt(self.diagonal) * np.cos(np.arange(len(self.diagonal)) ** 2)
         step = self.solve(probe)  # one inverse iteration brings out the weakest directions
         return self.ridge_part(step) > 0.02 * float(probe.dot(step))
 
@@ -41,3 +43,14 @@ class Factor:
     def solve(self, vector: Array) -> Array:
         trsv = _TRSV[self.L.dtype]
         return trsv(self.L, trsv(self.L, vector, 1, 0, 1), 1, 0, 1, 1, 0, 1)
+
+
+class PackedFactor(Factor):
+    """Keeps only the triangle: half the memory to hold, and to read in each of many solves."""
+
+    def __init__(self, H: Array) -> None:
+        super().__init__(H)
+        self.L = _PACK[H.dtype](self.L, "L")[0]
+
+    def solve(self, vector: Array) -> Array:
+        return _PPTRS[self.L.dtype](len(vector), self.L, vector[:, None], 1)[0][:, 0]

@@ -1,15 +1,14 @@
 """Approximations of the Hessian that are cheap to solve with, from the cheapest to the best."""
 
-# With more columns than rows can determine, many directions have the penalty's curvature alone.
-# Scaling columns fully would spread that one eigenvalue out.
-
 import numpy as np
 
 from ..data.matrix import Array
 from ..objective.logistic import Objective, Point, dot
 from .costs import Plan
-from .factor import Factor
+from .factor import Factor, PackedFactor
 
+# With more columns than rows can determine, many directions have the penalty's curvature alone.
+# Scaling columns fully would spread that one eigenvalue out.
 DATA_SHARE = 0.5
 COUPLING = 0.1  # the square of a column's curvature-weighted mean, as a share of its variance
 
@@ -48,7 +47,7 @@ class ByClass:
 
     def __init__(self, objective: Objective, theta: Array, plan: Plan) -> None:
         blocks = objective.class_hessians(theta, plan.share, plan.dtype)
-        self.factors = [Factor(objective.regularise(block)) for block in blocks]
+        self.factors = [PackedFactor(objective.regularise(block)) for block in blocks]
 
     def solve(self, gradient: Array) -> Array:
         step = np.empty(gradient.shape)
