@@ -137,7 +137,7 @@ def analyse(fitted: Fitted, table: Table, robust: bool, clustered: bool, level: 
             f"The rows' total weight is {rows.class_totals.sum():g}, not {fitted.total_weight:g}, "
             f"{NOT_THE_DATA}"
         )
-    with threads.serial_blas((rows.shape[0], theta.size)), np.errstate(over="ignore"):
+    with threads.serial_blas(), np.errstate(over="ignore"):
         objective = Objective(rows, Penalty(), fit_intercept)
         H = identification.against_first_class(objective.hessian(theta))
         point = objective.evaluate(objective.scaled(theta), theta)

@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 from ..data.local import LocalRows
 from ..data.matrix import Array
 from ..data.rows import ALL_ROWS, BINARY_TERM, LIVE_ROWS, SATURATED, GramRequest
+from ..kernels import threads
 from ..objective.logistic import Objective, Point
 from . import costs
 
@@ -36,7 +37,8 @@ def split(gram: Array) -> tuple[Array, Array, Array]:
     correlations, eye = gram / size / size[:, None], np.eye(len(gram))
     if not lapack.dpotrf(correlations - 1e-9 * eye, 1, 0, 1)[1]:  # plainly of full rank
         return eye[:, :0], eye / size, np.zeros(len(gram), bool)
-    values, vectors = np.linalg.eigh(correlations)
+    with threads.serial_blas():  # LAPACK spreads even a small one
+        values, vectors = np.linalg.eigh(correlations)
     null = values <= RANK_TOLERANCE * max(values[-1], 1.0)
     involved = np.linalg.norm(vectors[:, null], axis=1) > INVOLVED
     return vectors[:, null] / size[:, None], vectors[:, ~null] / size[:, None], involved
