@@ -14,20 +14,23 @@ from . import timing
 from .test_descent import HEADLINE
 
 
-def measure(options):
-    """The best time of each side, for one iteration or call, by suite and problem."""
+def run_suites(options):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
         command = [sys.executable, "-m", "pytest", "-q", str(Path(__file__).parent), *options]
-        quiet = ["--benchmark-quiet", "--benchmark-min-rounds=3", "--benchmark-max-time=0.5"]
+        quiet = ["--benchmark-quiet", "--benchmark-min-rounds=2", "--benchmark-max-time=0.3"]
         subprocess.run([*command, *quiet, f"--benchmark-json={report}"], check=True)
-        entries = json.loads(report.read_text())["benchmarks"]
+        return json.loads(report.read_text())["benchmarks"]
+
+
+def measure(options, rounds):
+    """The best time of each side, for one iteration or call, by suite and problem."""
     times = collections.defaultdict(dict)
-    for entry in entries:
-        facts = entry["extra_info"]
-        times[tuple(entry["group"].split(": "))][facts["side"]] = entry["stats"]["min"] / facts.get(
-            "n_iters", 1
-        )
+    for _ in range(rounds):
+        for entry in run_suites(options):
+            facts, sides = entry["extra_info"], times[tuple(entry["group"].split(": "))]
+            took = entry["stats"]["min"] / facts.get("n_iters", 1)
+            sides[facts["side"]] = min(took, sides.get(facts["side"], took))
     return times
 
 
@@ -54,8 +57,9 @@ def main():
         epilog="Other options, such as --data=FOLDER or -k, go to pytest.",
     )
     parser.add_argument("--chart", default="docs/descent.png")
+    parser.add_argument("--rounds", type=int, default=1, help="more, where the machine is shared")
     arguments, options = parser.parse_known_args()
-    times = measure(options)
+    times = measure(options, arguments.rounds)
     fits = {spec: sides for (suite, spec), sides in times.items() if suite == "fit"}
     print(timing.machine())
     timing.header(

@@ -1,6 +1,7 @@
 """A 100-step lasso path against adelie and glmnet, and cross-validation against scikit-learn."""
 
 import argparse
+import functools
 import shutil
 import subprocess
 import tempfile
@@ -10,11 +11,12 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.model_selection import StratifiedKFold
 
 import fastlr
 
 from . import problems, timing
-from .race import GAP
+from .race import GAP, loosest
 
 HERE = Path(__file__).parent
 PATHS = ["gaussian 500x2000", "arcene standardised", "imdb tf-idf", "diabetes130"]
@@ -89,40 +91,80 @@ def race_path(spec, problem, commands):
                 digits += int(np.clip(np.log10(gap / GAP), 1, 3))  # the gap falls no faster
 
 
-def race_cv(spec, problem):
-    """Solvers run at their defaults. One whose single fit is off by over 0.1% is left out."""
+def single_fits(problem):
+    """Each solver's seconds for one default fit, leaving out those that are off by over 0.1%."""
     X, y = problem[:2]
     exact, single = fastlr.LogisticRegression().fit(X, y), {}
     optimum = problem.objective(exact.coef_, exact.intercept_)
-    solvers = ["lbfgs", "newton-cg"] + ["newton-cholesky"] * (X.shape[1] < 2_000)
+    solvers = ["newton-cholesky"] * (X.shape[1] < 2_000) + ["newton-cg", "lbfgs"]
     for solver in solvers + ["liblinear"] * int(y.max() == 1):
         model = linear_model.LogisticRegression(solver=solver)
         took = timing.seconds(lambda model=model: model.fit(X, y))
         if problem.objective(model.coef_, model.intercept_) < 1.001 * optimum:
             single[solver] = took
-    models = {
-        (solver, n_jobs): linear_model.LogisticRegressionCV(
-            solver=solver, scoring="neg_log_loss", n_jobs=n_jobs
+    return single
+
+
+def their_cv(solver, **options):
+    return linear_model.LogisticRegressionCV(
+        solver=solver, scoring="neg_log_loss", use_legacy_attributes=False, **options
+    )
+
+
+def race_cv(spec, problem):
+    """scikit-learn at its defaults, and tuned to the gap at every C of the first fold."""
+    X, y = problem[:2]
+    split = next(StratifiedKFold().split(X, y))
+    train = problem._replace(X=X[split[0]], y=y[split[0]])
+
+    def values(model):
+        return np.array(
+            [
+                train._replace(C=C).objective(theta[:, :-1], theta[:, -1])
+                for C, theta in zip(model.Cs_, model.coefs_paths_[0, 0], strict=True)
+            ]
         )
-        for solver in single
-        for n_jobs in (None, -1)
-        if single[solver] < 2 * min(single.values())
-    }
-    rivals, ours = list(models), fastlr.LogisticRegressionCV()
-    own, *theirs = timing.best_times(
-        *(lambda model=model: model.fit(X, y) for model in (ours, *map(models.get, rivals))),
-        rounds=2,
+
+    best = values(fastlr.LogisticRegressionCV(cv=[split], tol=1e-8).fit(X, y))
+
+    def gap(model):
+        return (values(model) / best - 1).max()
+
+    single, tuned, quickest = single_fits(problem), {}, 30.0
+    for solver in single:
+        if single[solver] < 8 * min(single.values()):
+            options, tries = {"max_iter": 2_000, "intercept_scaling": 1_000}, []
+
+            def fit(tol, solver=solver, options=options):
+                return (their_cv(solver, cv=[split], tol=tol, **options).fit(X, y),)
+
+            loosest(fit, gap, tries.append, quickest)
+            if any(tries) and (found := max(filter(None, tries)))[1] < quickest:
+                tuned, quickest = {solver: options | {"tol": found[0]}}, found[1]
+    default = {solver: {} for solver in single if single[solver] < 2 * min(single.values())}
+    ours, models = (
+        fastlr.LogisticRegressionCV(),
+        [
+            (rivals is tuned, their_cv(solver, n_jobs=n_jobs, **options))
+            for rivals in (default, tuned)
+            for solver, options in rivals.items()
+            for n_jobs in (None, -1)
+        ],
     )
-    took, (solver, n_jobs) = min(zip(theirs, rivals, strict=True), key=lambda pair: pair[0])
-    off = np.abs(models[solver, n_jobs].scores_[1] - ours.scores_[:, 0]).max()
-    timing.row(
-        spec,
-        timing.duration(own),
-        f"{solver}, n_jobs={n_jobs}",
-        timing.duration(took),
-        f"{off:.0e}",
-        timing.ratio(took / own),
-    )
+    sides = (functools.partial(model.fit, X, y) for _, model in [(None, ours), *models])
+    own, *theirs = timing.best_times(*sides, rounds=3)
+    for kind in sorted({kind for kind, _ in models}):
+        took, place = min((t, i) for i, t in enumerate(theirs) if models[i][0] == kind)
+        peer = models[place][1]
+        timing.row(
+            spec,
+            timing.duration(own),
+            f"{gap(ours):.0e}",
+            f"{peer.solver}, {f'{peer.tol:.0e}' if kind else 'default'}",
+            timing.duration(took),
+            f"{gap(peer):.0e}",
+            timing.ratio(took / own),
+        )
 
 
 def main():
@@ -144,21 +186,13 @@ def main():
         )
 
     print(timing.machine())
+    columns = "fastlr", "its worst gap", "peer, tolerance", "peer", "its worst gap", "ratio"
     if arguments.only != "cv":
-        timing.header(
-            "path", "fastlr", "its worst gap", "peer, tolerance", "peer", "its worst gap", "ratio"
-        )
+        timing.header("path", *columns)
         for spec, problem in available(PATHS):
             race_path(spec, problem, commands)
     if arguments.only != "paths":
-        timing.header(
-            "5 folds × 10 Cs",
-            "fastlr",
-            "scikit-learn's fastest",
-            "peer",
-            "its fold scores are off by",
-            "ratio",
-        )
+        timing.header("5 folds × 10 Cs", *columns)
         for spec, problem in available(CROSS_VALIDATIONS):
             race_cv(spec, problem)
 
