@@ -27,6 +27,11 @@ def run(code, **environment):
     return timing.seconds(lambda: subprocess.run(command, check=True, env=os.environ | environment))
 
 
+def run_cold(code):
+    with tempfile.TemporaryDirectory() as cache:
+        return run(code, NUMBA_CACHE_DIR=cache)
+
+
 def start_up():
     timing.header(
         "a new process: import and fit",
@@ -34,19 +39,16 @@ def start_up():
         "first ever, 50,000 rows",
         "later, iris",
     )
-    for name in "GDClassifier", "LogisticRegression", "LogisticRegressionCV":
-        fit, cold = f"from fastlr import {name}; {name}().fit(X, y)", []
-        for data in IRIS, TALL:
-            with tempfile.TemporaryDirectory() as cache:
-                cold.append(run(data + fit, NUMBA_CACHE_DIR=cache))
-        timing.row(name, *map(timing.duration, [*cold, min(run(IRIS + fit) for _ in range(4))]))
-    fit = "from sklearn.linear_model import LogisticRegression; LogisticRegression().fit(X, y)"
-    timing.row(
-        "scikit-learn's LogisticRegression",
-        "",
-        "",
-        timing.duration(min(run(IRIS + fit) for _ in range(4))),
+    names = "GDClassifier", "LogisticRegression", "LogisticRegressionCV"
+    fits = [f"from fastlr import {name}; {name}().fit(X, y)" for name in names]
+    peer = "from sklearn.linear_model import LogisticRegression; LogisticRegression().fit(X, y)"
+    cold = np.min(
+        [[[run_cold(data + fit) for data in (IRIS, TALL)] for fit in fits] for _ in range(3)], 0
     )
+    warm = np.min([[run(IRIS + fit) for fit in (*fits, peer)] for _ in range(8)], 0)
+    for name, first, later in zip(names, cold, warm, strict=False):
+        timing.row(name, *map(timing.duration, (*first, later)))
+    timing.row("scikit-learn's LogisticRegression", "", "", timing.duration(warm[-1]))
 
 
 def interrupts():
