@@ -83,6 +83,7 @@ def skglm(problem):
         model.fit(X, problem.y)
         return model.coef_, model.intercept_
 
+    fit(0.1)  # it compiles on first use
     return fit
 
 

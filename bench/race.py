@@ -76,10 +76,7 @@ def loosest(fit, gap_of, report, patience=math.inf):
 def _tune_in_child(pipe, spec, folder, name, optimum):
     warnings.simplefilter("ignore")
     problem = problems.load(spec, folder)
-    peer = peers.candidates(problem)[name]
-    if name == "skglm":  # compile it
-        peer(problem)(0.1)
-    fit = peer(problem)
+    fit = peers.candidates(problem)[name](problem)
     pipe.send(None)
     loosest(fit, lambda *model: problem.objective(*model) / optimum - 1, pipe.send)
 

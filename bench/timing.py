@@ -26,10 +26,10 @@ def seconds(function):
 def best_times(*sides, rounds=3, budget=0.3):
     """The best time of each side. In each round, each runs for about `budget` seconds."""
     best = [float("inf")] * len(sides)
-    for _ in range(rounds):
+    for done in range(rounds):
         for place, side in enumerate(sides):
-            if rounds > 1 and 2 < best[place] < float("inf"):
-                continue  # so long a run varies little
+            if done >= 2 and best[place] > 2:
+                continue  # so long a run varies little, but the first may include compiling
             time.sleep(SETTLE)
             spent = 0.0
             while spent < budget:
